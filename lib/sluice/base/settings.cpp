@@ -1,0 +1,75 @@
+#include "sluice/base/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <charconv>
+#include <cstdlib>
+
+#include "sluice/base/error.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr unsigned kMostSlots = 4096;
+
+unsigned whole_number(std::string_view text, unsigned least, unsigned most) {
+  unsigned number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [rest, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc{} || rest != end || number < least || number > most)
+    throw UsageError(fmt::format("expected a whole number from {} to {}, got '{}'", least, most, text));
+  return number;
+}
+
+std::uint64_t size(std::string_view text) {
+  const auto bytes = parse_size(text);
+  if (!bytes || *bytes == 0)
+    throw UsageError(fmt::format("expected a size with a unit, such as 256M or 4G, got '{}'", text));
+  return *bytes;
+}
+
+constexpr std::array kSettings{
+    SettingInfo{"slots", "N", "Task slots on each rank (default: the rank's share of the cores)",
+                [](Settings& s, std::string_view value) { s.slots = whole_number(value, 1, kMostSlots); }},
+    SettingInfo{"driver-slots", "N", "Task slots on rank 0; 0 keeps it for the driver (default: as other ranks)",
+                [](Settings& s, std::string_view value) { s.driver_slots = whole_number(value, 0, kMostSlots); }},
+    SettingInfo{"memory", "SIZE", "Memory budget of each rank, as 256M or 4G (default: its share of the node's)",
+                [](Settings& s, std::string_view value) { s.memory = size(value); }},
+    SettingInfo{"scratch", "DIR", "Folder for temporary files (default: TMPDIR)",
+                [](Settings& s, std::string_view value) { s.scratch = value; }},
+    SettingInfo{"partitions", "N", "Partitions to cut an input into when the program names no count (default: 64)",
+                [](Settings& s, std::string_view value) { s.partitions = whole_number(value, 1, 1U << 24U); }},
+    SettingInfo{"task-attempts", "N", "Times a task is tried before its job fails (default: 4)",
+                [](Settings& s, std::string_view value) { s.task_attempts = whole_number(value, 1, 1000); }},
+    SettingInfo{"max-result-size", "SIZE", "Most that one action may bring to the driver (default: 4G)",
+                [](Settings& s, std::string_view value) { s.max_result_size = size(value); }},
+};
+
+}  // namespace
+
+std::string SettingInfo::variable() const {
+  std::string upper = "SLUICE_" + boost::to_upper_copy(std::string(name));
+  std::ranges::replace(upper, '-', '_');
+  return upper;
+}
+
+std::span<const SettingInfo> all_settings() { return kSettings; }
+
+Settings Settings::from_environment() {
+  Settings settings;
+  for (const SettingInfo& setting : kSettings) {
+    const char* const value = std::getenv(setting.variable().c_str());
+    if (value == nullptr || *value == '\0') continue;
+    try {
+      setting.assign(settings, value);
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}: {}", setting.variable(), error.what()));
+    }
+  }
+  return settings;
+}
+
+}  // namespace sluice

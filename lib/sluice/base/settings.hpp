@@ -1,0 +1,39 @@
+// Sluice's settings. Each is a flag of `sluice run` and an environment variable of the same name.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sluice/base/units.hpp"
+
+namespace sluice {
+
+/// An empty optional means "work it out from the machine".
+struct Settings {
+  std::optional<unsigned> slots;
+  std::optional<unsigned> driver_slots;
+  std::optional<std::uint64_t> memory;
+  std::string scratch;
+  unsigned partitions = 64;
+  unsigned task_attempts = 4;
+  std::uint64_t max_result_size = 4 * kGiB;
+
+  /// Throws UsageError naming the variable whose value is wrong.
+  [[nodiscard]] static Settings from_environment();
+};
+
+struct SettingInfo {
+  std::string_view name;  ///< "task-attempts": the flag --task-attempts and the variable SLUICE_TASK_ATTEMPTS
+  std::string_view value_name;
+  std::string_view help;
+  /// Throws UsageError saying what was expected.
+  void (*assign)(Settings& settings, std::string_view value);
+
+  [[nodiscard]] std::string variable() const;
+};
+
+[[nodiscard]] std::span<const SettingInfo> all_settings();
+
+}  // namespace sluice

@@ -1,0 +1,13 @@
+# The peers that tests/bench/compare times Sluice against, and what makes their inputs.
+name: sluice-peers
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pyspark=4.1.2
+  - openjdk=21
+  - python-duckdb
+  - polars
+  - pyarrow
+  - h5py
