@@ -4,10 +4,14 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - gcc_linux-64=15
-  - gxx_linux-64=15
+  # These give plain gcc, g++ and ar that know the environment's folders, so that no activation script is needed.
+  - gcc=15
+  - gxx=15
+  - conda-gcc-specs
+  - binutils
   - cmake>=3.25
   - ninja
+  - make
   - ccache
   - openmpi=5.0
   - hdf5=2.1=mpi_openmpi*

@@ -1,21 +1,60 @@
 set(MPI_CXX_SKIP_MPICXX ON)
+set(HDF5_PREFER_PARALLEL ON)
+set(HDF5_NO_FIND_PACKAGE_CONFIG_FILE ON) # HDF5's own packages name their targets differently in each version
 find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context iostreams serialization)
-find_package(fmt REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context serialization)
+find_package(fmt 9 CONFIG REQUIRED GLOBAL)
+find_package(ZLIB REQUIRED)
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-# Each folder is an object library, so that it can be built and tested without the folders above it.
-add_library(sluice STATIC)
-add_library(Sluice::sluice ALIAS sluice)
-function(sluice_folder name)
-  file(GLOB sources CONFIGURE_DEPENDS sluice/${name}/*.cpp)
-  add_library(sluice_${name} OBJECT ${sources})
-  target_compile_features(sluice_${name} PUBLIC cxx_std_20)
-  target_include_directories(sluice_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(sluice_${name} PUBLIC fmt::fmt Boost::headers ${ARGN})
-  target_sources(sluice PRIVATE $<TARGET_OBJECTS:sluice_${name}>)
-endfunction()
-sluice_folder(base)
+# What base/ uses. It is all that the `sluice` command loads, which keeps its start quick.
+add_library(sluice-base-dependencies INTERFACE)
+target_include_directories(sluice-base-dependencies INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(sluice-base-dependencies SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(sluice-base-dependencies INTERFACE XXH_INLINE_ALL)
+target_link_libraries(sluice-base-dependencies INTERFACE Boost::headers fmt::fmt Threads::Threads)
+target_link_options(sluice-base-dependencies INTERFACE LINKER:--as-needed)
+
+# What the library's sources and its tests use, and its headers do not.
+add_library(sluice-private-dependencies INTERFACE)
+target_include_directories(sluice-private-dependencies SYSTEM INTERFACE ${ZSTD_INCLUDE_DIR})
+target_link_libraries(sluice-private-dependencies INTERFACE
+  sluice-base-dependencies Boost::context HDF5::HDF5 MPI::MPI_CXX ZLIB::ZLIB ${ZSTD_LIBRARY})
+
+file(GLOB base_sources CONFIGURE_DEPENDS sluice/base/*.cpp)
+add_library(sluice-base OBJECT ${base_sources})
+target_link_libraries(sluice-base PUBLIC sluice-base-dependencies)
+
+file(GLOB sources CONFIGURE_DEPENDS sluice/*/*.cpp)
+list(REMOVE_ITEM sources ${base_sources})
+add_library(sluice-library STATIC ${sources} $<TARGET_OBJECTS:sluice-base>)
+add_library(Sluice::sluice ALIAS sluice-library)
+set_target_properties(sluice-library PROPERTIES OUTPUT_NAME sluice EXPORT_NAME sluice)
+target_compile_features(sluice-library PUBLIC cxx_std_20)
+target_include_directories(sluice-library PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+target_link_libraries(sluice-library
+  PUBLIC Boost::headers Boost::serialization OpenMP::OpenMP_CXX Threads::Threads
+  PRIVATE $<BUILD_INTERFACE:sluice-private-dependencies>)
+# A program that reads no HDF5 file then does not load HDF5.
+target_link_options(sluice-library INTERFACE LINKER:--as-needed)
+
+# MPI's and HDF5's builds are not interchangeable, so the installed package names the very files that it was compiled
+# against, where a second search might find others.
+set(SLUICE_LINKED_FILES ${HDF5_C_LIBRARIES} ${MPI_CXX_LIBRARIES} ${ZLIB_LIBRARIES} ${ZSTD_LIBRARY})
+
+string(REGEX MATCH "^[0-9]+" SLUICE_COMPILER_MAJOR "${CMAKE_CXX_COMPILER_VERSION}")
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Sluice)
+configure_file(SluiceConfig.cmake.in SluiceConfig.cmake @ONLY)
+write_basic_package_version_file(SluiceConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS sluice-library EXPORT SluiceTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY sluice TYPE INCLUDE FILES_MATCHING PATTERN *.hpp)
+install(EXPORT SluiceTargets NAMESPACE Sluice:: DESTINATION ${package_folder})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/SluiceConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/SluiceConfigVersion.cmake
+  DESTINATION ${package_folder})

@@ -1,0 +1,61 @@
+find_package(Catch2 CONFIG QUIET)
+find_package(nlohmann_json CONFIG QUIET)
+if(NOT Catch2_FOUND OR NOT nlohmann_json_FOUND)
+  message(NOTICE "Sluice: leaving out the tests, which need Catch2 (2.13 or 3) and nlohmann-json")
+  return()
+endif()
+
+# Everything that `ctest` needs.
+add_custom_target(sluice-tests)
+add_dependencies(sluice-tests sluice-apps)
+
+# sluice_test_program(NAME PATTERN...) builds the matching sources into one program.
+function(sluice_test_program name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_executable(${name} ${sources} ${PROJECT_SOURCE_DIR}/tests/support/catch.hpp)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE
+    Sluice::sluice sluice-private-dependencies Catch2::Catch2 nlohmann_json::nlohmann_json)
+  add_dependencies(sluice-tests ${name})
+endfunction()
+
+cmake_path(ABSOLUTE_PATH PROJECT_SOURCE_DIR NORMALIZE OUTPUT_VARIABLE checkout)
+cmake_path(GET checkout PARENT_PATH beside_checkout)
+set(test_environment
+  PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+  SLUICE_SHARED_DATA=set:${beside_checkout}/shared/data)
+if(SLUICE_SANITIZERS)
+  # MPI's libraries keep no frame pointers and unload their plug-ins, so only the slow unwinder shows a leak to be theirs.
+  list(APPEND test_environment
+    "LSAN_OPTIONS=set:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/mpi_leaks.supp':print_suppressions=0"
+    UBSAN_OPTIONS=set:print_stacktrace=1)
+endif()
+
+# sluice_test(NAME SECONDS COMMAND...) runs with the built programs on PATH. Exit status 77 means "skipped".
+function(sluice_test name seconds)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT ${seconds} SKIP_RETURN_CODE 77 ENVIRONMENT_MODIFICATION "${test_environment}")
+endfunction()
+
+set(unit_folders base serial storage shuffle io executor scheduler monitor)
+list(TRANSFORM unit_folders APPEND /*_test.cpp OUTPUT_VARIABLE unit_patterns)
+sluice_test_program(sluice-unit-tests ${unit_patterns} support/unit_main.cpp)
+sluice_test(unit 600 sluice-unit-tests)
+
+sluice_test_program(sluice-job-tests rdd/*_test.cpp support/job_main.cpp)
+sluice_test(jobs/1x2 900 sluice run -n 1 --slots 2 sluice-job-tests "~[large]")
+sluice_test(jobs/3x1 900 sluice run -n 3 --slots 1 sluice-job-tests "~[large]")
+if(SLUICE_SLOW_TESTS)
+  sluice_test(jobs/large 900 sluice run -n 2 sluice-job-tests "[large]")
+  set_tests_properties(jobs/large PROPERTIES RUN_SERIAL ON)
+endif()
+
+sluice_test_program(sluice-scenarios apps/scenarios.cpp)
+
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} apps/*_test.sh launch/*_test.sh lint/*_test.sh)
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE "_test\\.sh$" "" name ${script})
+  sluice_test(${name} 600 bash ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+endforeach()
