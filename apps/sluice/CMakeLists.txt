@@ -1,0 +1,15 @@
+# The mpirun that belongs to the MPI we link is the one beside its compiler wrapper.
+cmake_path(GET MPI_CXX_COMPILER PARENT_PATH mpi_programs)
+find_program(SLUICE_MPIRUN NAMES mpirun mpiexec NAMES_PER_DIR HINTS ${mpi_programs} NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH
+  DOC "What `sluice run` starts ranks with")
+if(NOT SLUICE_MPIRUN)
+  set(SLUICE_MPIRUN mpirun)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(sluice ${sources})
+target_link_libraries(sluice PRIVATE sluice-base CLI11::CLI11)
+target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}" SLUICE_MPIRUN="${SLUICE_MPIRUN}")
+target_compile_options(sluice PRIVATE -O1) # nothing here is hot, and CLI11 compiles much sooner
+add_dependencies(sluice-apps sluice sluice-library)
+install(TARGETS sluice)

@@ -1,0 +1,84 @@
+#include "mpi_settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/algorithm/string/trim.hpp>
+#include <cstdlib>
+#include <fstream>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "system.hpp"
+
+namespace sluice::command {
+namespace {
+
+struct Variable {
+  const char* name;
+  const char* value;
+};
+
+// Open MPI 4's mpirun reads OMPI_MCA_ variables, and Open MPI 5's reads PRTE_MCA_ ones.
+constexpr std::array kEverywhere{
+    Variable{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+    Variable{"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+    Variable{"OMPI_MCA_rmaps_base_oversubscribe", "1"},
+    Variable{"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
+    // The default binds a rank to one core, which leaves its other slots none.
+    Variable{"OMPI_MCA_hwloc_base_binding_policy", "none"},
+    Variable{"PRTE_MCA_hwloc_default_binding_policy", "none"},
+    // A program that fails has said why, and mpirun's banner would bury that.
+    Variable{"OMPI_MCA_orte_execute_quiet", "1"},
+    Variable{"PRTE_MCA_prte_execute_quiet", "1"},
+};
+
+// Probing for networks takes over a second, and one machine needs none. These would cripple a cluster.
+constexpr std::array kOnOneMachine{
+    Variable{"OMPI_MCA_pml", "ob1"},
+    Variable{"OMPI_MCA_btl", "self,vader"},
+    Variable{"UCX_MEM_EVENTS", "no"},
+};
+
+bool is_set(const char* name) { return std::getenv(name) != nullptr; }
+
+/// The variables that the user's parameter files stand for. We must not set them: a variable outranks a file.
+std::set<std::string> read_parameter_files() {
+  std::set<std::string> names;
+  const char* const home = std::getenv("HOME");
+  if (home == nullptr) return names;
+  for (const auto& [folder, prefix] : {std::pair{"openmpi", "OMPI"}, {"prte", "PRTE"}, {"pmix", "PMIX"}}) {
+    std::ifstream file(fmt::format("{}/.{}/mca-params.conf", home, folder));
+    for (std::string line; std::getline(file, line);)
+      names.insert(fmt::format("{}_MCA_{}", prefix, boost::trim_copy(line.substr(0, line.find('=')))));
+  }
+  return names;
+}
+
+/// The variables by which a batch system or the user hands mpirun other machines.
+constexpr std::array kSignsOfCluster{"SLURM_JOB_ID",
+                                     "PBS_JOBID",
+                                     "LSB_JOBID",
+                                     "PE_HOSTFILE",
+                                     "COBALT_JOBID",
+                                     "FLUX_URI",
+                                     "OMPI_MCA_orte_default_hostfile",
+                                     "PRTE_MCA_prte_default_hostfile"};
+
+}  // namespace
+
+void export_mpi_settings() {
+  const std::set<std::string> in_files = read_parameter_files();
+  const auto is_chosen = [&](const char* name) { return is_set(name) || in_files.contains(name); };
+  const auto export_defaults = [&](std::span<const Variable> variables) {
+    for (const auto& [name, value] : variables)
+      if (!is_chosen(name)) set_variable(name, value);
+  };
+  export_defaults(kEverywhere);
+  if (std::ranges::none_of(kSignsOfCluster, is_chosen)) export_defaults(kOnOneMachine);
+}
+
+}  // namespace sluice::command

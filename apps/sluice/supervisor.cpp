@@ -1,0 +1,138 @@
+#include "supervisor.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <sstream>
+#include <system_error>
+
+#include "sluice/base/log.hpp"
+#include "system.hpp"
+
+namespace sluice::command {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// What the ranks get to tidy up, and after them mpirun, to reach the ranks on other nodes.
+constexpr std::chrono::seconds kGrace{2};
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> children;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    // "PID (NAME) STATE PARENT ...", where NAME may hold any character.
+    std::string line;
+    std::getline(std::ifstream(entry.path() / "stat"), line, '\0');
+    const std::size_t name_end = line.rfind(')');
+    if (name_end == std::string::npos) continue;
+    std::istringstream fields(line.substr(name_end + 1));
+    char state = 0;
+    if (pid_t its_parent = 0; fields >> state >> its_parent && its_parent == parent)
+      children.push_back(std::stoi(line));
+  }
+  return children;
+}
+
+bool has_children() {
+  siginfo_t ignored{};
+  return ::waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/// As a subreaper we inherit each killed process's children, and so get to all of them in turn.
+void kill_descendants() {
+  while (has_children()) {
+    std::vector<pid_t> killed = children_of(::getpid());
+    std::erase_if(killed, [](pid_t child) { return ::kill(child, SIGKILL) != 0; });
+    if (killed.empty()) return;
+    for (const pid_t child : killed) ::waitpid(child, nullptr, 0);
+  }
+}
+
+pid_t start(const std::vector<std::string>& command, sigset_t mask) {
+  const pid_t supervisor = ::getpid();
+  const pid_t child = checked(::fork(), "fork");
+  if (child != 0) return child;
+
+  // Ctrl-C reaches mpirun too, which would kill the ranks before they had tidied up. Its ranks start with no mask.
+  ::sigaddset(&mask, SIGINT);
+  ::sigprocmask(SIG_SETMASK, &mask, nullptr);
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (::getppid() != supervisor) ::_exit(1);
+  try {
+    execute(command);
+  } catch (const CannotRun& error) {
+    notify(error.what());
+    ::_exit(error.status());
+  }
+}
+
+/// Returns 0 or less if none came in time.
+int next_signal(const sigset_t& awaited, std::optional<Clock::time_point> deadline) {
+  if (!deadline) return ::sigwaitinfo(&awaited, nullptr);
+  const std::chrono::nanoseconds left = std::max(*deadline - Clock::now(), Clock::duration::zero());
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(left);
+  const timespec timeout{.tv_sec = seconds.count(), .tv_nsec = (left - seconds).count()};
+  return ::sigtimedwait(&awaited, nullptr, &timeout);
+}
+
+/// Waits until mpirun has ended, which sets ending.status, or until the deadline or the first interruption.
+bool await_end(pid_t mpirun, const sigset_t& awaited, std::optional<Clock::time_point> deadline, Ending& ending) {
+  while (!deadline || Clock::now() < *deadline) {
+    const int signal = next_signal(awaited, deadline);
+    if (signal == SIGCHLD) {
+      int status = 0;
+      for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (ended != mpirun) continue;
+        ending.status = WIFEXITED(status) ? WEXITSTATUS(status) : kSignalStatusBase + WTERMSIG(status);
+        return true;
+      }
+    } else if (signal == SIGUSR1 || signal == SIGUSR2) {
+      ::kill(mpirun, signal);
+    } else if (signal > 0 && ending.interruption == 0) {
+      ending.interruption = signal;
+      return false;
+    }
+  }
+  return false;
+}
+
+void stop(pid_t mpirun, const sigset_t& awaited, Ending& ending) {
+  const std::vector<pid_t> ranks = children_of(mpirun);
+  for (const pid_t rank : ranks) ::kill(rank, ending.interruption == SIGINT ? SIGINT : SIGTERM);
+  if (!ranks.empty() && await_end(mpirun, awaited, Clock::now() + kGrace, ending)) return;
+  ::kill(mpirun, SIGTERM);
+  await_end(mpirun, awaited, Clock::now() + kGrace, ending);
+}
+
+bool is_ignored(int signal) {
+  struct sigaction action{};
+  return ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+}  // namespace
+
+Supervisor::Supervisor() {
+  ::sigemptyset(&awaited_);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2}) ::sigaddset(&awaited_, signal);
+  if (!is_ignored(SIGHUP)) ::sigaddset(&awaited_, SIGHUP);  // nohup
+  (void)std::signal(SIGCHLD, SIG_DFL);                      // if ignored, it would never be sent
+  checked(::sigprocmask(SIG_BLOCK, &awaited_, &original_mask_), "sigprocmask");
+  checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "prctl");
+}
+
+Ending Supervisor::run(const std::vector<std::string>& mpirun_command) const {
+  const pid_t mpirun = start(mpirun_command, original_mask_);
+  Ending ending;
+  if (!await_end(mpirun, awaited_, std::nullopt, ending)) stop(mpirun, awaited_, ending);
+  kill_descendants();
+  return ending;
+}
+
+}  // namespace sluice::command

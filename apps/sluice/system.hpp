@@ -1,0 +1,33 @@
+// The few things that the command asks of the operating system, checked.
+#pragma once
+#include <string>
+#include <vector>
+
+#include "sluice/base/error.hpp"
+
+namespace sluice::command {
+
+/// A program could not be started.
+class CannotRun : public Error {
+ public:
+  CannotRun(const std::string& program, int error_number);
+
+  /// As a shell's: 127 for a program that is missing, 126 for one that cannot be executed.
+  [[nodiscard]] int status() const { return status_; }
+
+ private:
+  int status_;
+};
+
+/// Returns `result`, or throws std::system_error naming `call` if it is negative.
+int checked(int result, const char* call);
+
+void set_variable(const std::string& name, const std::string& value);
+
+/// The path of the executable file that a shell would run for `name`. Throws CannotRun.
+[[nodiscard]] std::string find_program(const std::string& name);
+
+/// Replaces this process with the program at words[0]. Throws CannotRun.
+[[noreturn]] void execute(std::vector<std::string> words);
+
+}  // namespace sluice::command
