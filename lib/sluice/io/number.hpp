@@ -1,0 +1,29 @@
+// Numeric types chosen at run time, and exact conversion between them.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace sluice::io {
+
+enum class Number : std::uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f32, f64 };
+
+[[nodiscard]] std::size_t size_of(Number type);
+
+/// "int8", "float64".
+[[nodiscard]] std::string_view name_of(Number type);
+
+struct InexactValue {
+  std::size_t index = 0;
+  std::string text;
+};
+
+/// Converts `values` into `out`, both aligned for their types. Stops at the first value that would change, and returns
+/// it. NaNs and infinities convert between the floating-point types.
+[[nodiscard]] std::optional<InexactValue> convert_exactly(Number from, std::span<const std::byte> values, Number to,
+                                                          std::byte* out);
+
+}  // namespace sluice::io
