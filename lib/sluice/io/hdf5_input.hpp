@@ -22,10 +22,6 @@ struct Hdf5Split {
   std::uint64_t row_width = 1;
 };
 
-/// Call this before MPI_Init. A parallel HDF5 that starts while MPI is running makes MPI calls of its own, on whichever
-/// thread first uses it. A program without MPI need not call it.
-void start_hdf5();
-
 /// Cuts the dataset along chunk edges. Throws FileError if the file is damaged or not HDF5, if the dataset is not
 /// numeric, or if there is no such dataset, listing those there are.
 [[nodiscard]] std::vector<Hdf5Split> plan_hdf5_splits(const std::string& path, const std::string& dataset,

@@ -1,0 +1,41 @@
+// Writes a stretch of a file, keeping the disk busy meanwhile.
+#pragma once
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "sluice/io/descriptor.hpp"
+
+namespace sluice::io {
+
+/// Unbuffered. Every failure throws FileError.
+class FileWriter {
+ public:
+  /// Creates a file that must not exist yet.
+  [[nodiscard]] static FileWriter create(const std::string& path);
+  /// Opens an existing file, to write from `offset` on.
+  [[nodiscard]] static FileWriter open_at(const std::string& path, std::uint64_t offset);
+
+  void write(std::string_view bytes);
+
+  /// Waits until all that this node has written to the file is on the disk, then closes it.
+  void sync_and_close();
+
+  /// Closes the file such that sync_and_close() by another writer, on any node, covers what this one wrote.
+  void hand_over();
+
+ private:
+  FileWriter(const std::string& path, int flags, std::uint64_t offset);
+  void start_write_back();
+  void close();
+
+  std::string path_;
+  Descriptor descriptor_;
+  std::uint64_t offset_;
+  std::uint64_t write_back_from_;
+};
+
+/// Makes the names in a folder durable.
+void sync_folder(const std::string& path);
+
+}  // namespace sluice::io

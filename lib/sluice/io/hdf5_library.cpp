@@ -1,0 +1,42 @@
+#include "sluice/io/hdf5_library.hpp"
+
+#include <algorithm>
+
+namespace sluice::io {
+namespace {
+std::recursive_mutex library_mutex;
+
+// A parallel HDF5 that starts while MPI is running makes MPI calls of its own, on whichever task thread first uses it.
+// Starting it before main() avoids that, and costs nothing to programs that do not link this file.
+[[maybe_unused]] const herr_t started_before_mpi = H5open();
+}  // namespace
+
+Hdf5Lock::Hdf5Lock() : lock_(library_mutex) {
+  H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Hdf5Lock::~Hdf5Lock() {
+  // A thread-safe HDF5 keeps errors for each thread, and cannot shut down cleanly while any are left.
+  H5Eclear2(H5E_DEFAULT);
+  H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_);
+}
+
+Hdf5Handle::~Hdf5Handle() {
+  if (!is_valid()) return;
+  const Hdf5Lock lock;
+  H5Idec_ref(id_);
+}
+
+std::string hdf5_failure() {
+  std::string cause = "HDF5 gives no reason";
+  const auto keep_innermost = [](unsigned depth, const H5E_error2_t* error, void* out) -> herr_t {
+    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(out) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
+  std::ranges::replace(cause, '\n', ' ');
+  return cause;
+}
+
+}  // namespace sluice::io

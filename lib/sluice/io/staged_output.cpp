@@ -1,0 +1,141 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <optional>
+
+#include "sluice/base/error.hpp"
+#include "sluice/io/file_writer.hpp"
+#include "sluice/io/output.hpp"
+#include "sluice/io/output_names.hpp"
+#include "sluice/io/rename.hpp"
+#include "sluice/io/staging_folder.hpp"
+
+namespace sluice::io {
+namespace {
+namespace fs = std::filesystem;
+using Kind = StagedOutput::Kind;
+
+/// Runs `action`, turning the errors of std::filesystem into FileError.
+template <class Action>
+void writing(const fs::path& destination, Action action) {
+  try {
+    action();
+  } catch (const fs::filesystem_error& error) {
+    throw_file_error("write", destination.native(), error.code().value());
+  }
+}
+
+/// Absolute, with links followed, so that output goes where a link points and the link stays.
+fs::path resolve(const std::string& destination, Kind kind) {
+  if (destination.empty()) throw UsageError("the output path is empty");
+  if (kind == Kind::file && destination.ends_with('/')) {
+    throw UsageError(fmt::format("the output is one file, but '{}' names a folder", destination));
+  }
+  const fs::path path = fs::weakly_canonical(fs::absolute(destination));
+  return path.has_filename() ? path : path.parent_path();
+}
+
+[[noreturn]] void refuse_existing(const fs::path& destination) {
+  throw_file_error("write", destination.native(), "it already exists; remove it, or ask for it to be replaced");
+}
+
+/// Throws unless the output may take the destination's place. Returns whether something is there.
+bool check_destination(const fs::path& destination, Kind kind, IfExists if_exists) {
+  const fs::file_status status = fs::symlink_status(destination);
+  if (!fs::exists(status)) return false;
+  const auto refuse = [&](std::string_view cause) { throw_file_error("replace", destination.native(), cause); };
+  if (!fs::is_regular_file(status) && !fs::is_directory(status)) {
+    refuse("it is a device, a pipe or a broken link; name a regular file or folder");
+  }
+  if (if_exists == IfExists::fail) refuse_existing(destination);
+  if (fs::is_regular_file(status)) return true;
+
+  if (kind == Kind::file) refuse("it is a folder, and the output is one file");
+  for (const fs::directory_entry& entry : fs::directory_iterator(destination)) {
+    const std::string name = entry.path().filename();
+    if (entry.is_directory() || (!is_part_name(name) && name != kSuccessName)) {
+      refuse(fmt::format("it holds '{}', which is not earlier output; move that away, or name another folder", name));
+    }
+  }
+  return true;
+}
+
+/// Moves a staged folder out of the reach of straggling attempts, and completes it.
+void seal_folder(const fs::path& staged, const fs::path& sealed) {
+  rename_over(staged, sealed);
+  for (const fs::directory_entry& entry : fs::directory_iterator(sealed)) {
+    if (is_attempt_name(entry.path().filename().native())) fs::remove(entry.path());
+  }
+  FileWriter::create(sealed / kSuccessName).sync_and_close();
+  sync_folder(sealed);
+}
+
+}  // namespace
+
+struct StagedOutput::State {
+  State(fs::path resolved, Kind output_kind, IfExists policy)
+      : destination(std::move(resolved)),
+        kind(output_kind),
+        if_exists(policy),
+        staging(destination),
+        path(staging.path() / "new") {}
+
+  /// Whatever was at the destination ends up gone, or at `finished`.
+  void publish(const fs::path& finished) const {
+    if (!check_destination(destination, kind, if_exists)) {
+      if (!rename_if_absent(finished, destination)) refuse_existing(destination);
+    } else if (kind == Kind::file) {
+      rename_over(finished, destination);
+    } else {
+      exchange_paths(finished, destination);
+    }
+    // A drop folder may be writable but not readable, and then cannot be synced.
+    if (::access(destination.parent_path().c_str(), R_OK) == 0) sync_folder(destination.parent_path());
+  }
+
+  fs::path destination;
+  Kind kind;
+  IfExists if_exists;
+  StagingFolder staging;
+  std::string path;
+  /// Open from the start, so that its sync reports a failure of any task's write-back.
+  std::optional<FileWriter> file;
+  bool commit_tried = false;
+};
+
+StagedOutput::StagedOutput(const std::string& destination, Kind kind, IfExists if_exists) {
+  writing(destination, [&] {
+    const fs::path resolved = resolve(destination, kind);
+    check_destination(resolved, kind, if_exists);
+    fs::create_directories(resolved.parent_path());
+    state_ = std::make_unique<State>(resolved, kind, if_exists);
+    if (kind == Kind::file) {
+      state_->file = FileWriter::create(state_->path);
+    } else {
+      fs::create_directory(state_->path);
+    }
+  });
+}
+
+StagedOutput::~StagedOutput() = default;
+
+const std::string& StagedOutput::path() const { return state_->path; }
+
+void StagedOutput::commit() {
+  State& state = *state_;
+  // After a failed sync a second one may succeed, though the data is lost.
+  if (std::exchange(state.commit_tried, true)) throw UsageError("an output can be committed only once");
+  if (state.file) state.file->sync_and_close();
+  writing(state.destination, [&] {
+    state.staging.while_intact([&] {
+      if (state.kind == Kind::file) return state.publish(state.path);
+      const fs::path sealed = state.staging.path() / "sealed";
+      seal_folder(state.path, sealed);
+      state.publish(sealed);
+    });
+  });
+  state.staging.remove();
+}
+
+}  // namespace sluice::io
