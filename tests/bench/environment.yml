@@ -9,5 +9,4 @@ dependencies:
   - openjdk=21
   - python-duckdb
   - polars
-  - pyarrow
-  - h5py
+  - numpy
