@@ -1,4 +1,4 @@
-# The linters that .ci/run uses.
+# The linters that tests/lint/run uses.
 name: sluice-lint
 channels:
   - conda-forge
