@@ -1,6 +1,8 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 set(HDF5_PREFER_PARALLEL ON)
 set(HDF5_NO_FIND_PACKAGE_CONFIG_FILE ON) # HDF5's own packages name their targets differently in each version
+# FindHDF5 asks h5pcc, which fails in a folder with a space in its path, and then searches, but not in Debian's place.
+list(APPEND CMAKE_SYSTEM_PREFIX_PATH /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/hdf5/openmpi)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
@@ -12,12 +14,11 @@ find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-# What base/ uses. It is all that the `sluice` command loads, which keeps its start quick.
+# What base/ uses.
 add_library(sluice-base-dependencies INTERFACE)
 target_include_directories(sluice-base-dependencies INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(sluice-base-dependencies SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
-target_compile_definitions(sluice-base-dependencies INTERFACE XXH_INLINE_ALL)
-target_link_libraries(sluice-base-dependencies INTERFACE Boost::headers fmt::fmt Threads::Threads)
+target_link_libraries(sluice-base-dependencies INTERFACE Boost::headers fmt::fmt OpenMP::OpenMP_CXX Threads::Threads)
 target_link_options(sluice-base-dependencies INTERFACE LINKER:--as-needed)
 
 # What the library's sources and its tests use, and its headers do not.
@@ -26,8 +27,9 @@ target_include_directories(sluice-private-dependencies SYSTEM INTERFACE ${ZSTD_I
 target_link_libraries(sluice-private-dependencies INTERFACE
   sluice-base-dependencies Boost::context HDF5::HDF5 MPI::MPI_CXX ZLIB::ZLIB ${ZSTD_LIBRARY})
 
+# base/ is also an archive of its own for the `sluice` command, which starts quickly by loading neither MPI nor HDF5.
 file(GLOB base_sources CONFIGURE_DEPENDS sluice/base/*.cpp)
-add_library(sluice-base OBJECT ${base_sources})
+add_library(sluice-base STATIC ${base_sources})
 target_link_libraries(sluice-base PUBLIC sluice-base-dependencies)
 
 file(GLOB sources CONFIGURE_DEPENDS sluice/*/*.cpp)

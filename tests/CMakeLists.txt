@@ -1,3 +1,5 @@
+add_subdirectory(bench)
+
 find_package(Catch2 CONFIG QUIET)
 find_package(nlohmann_json CONFIG QUIET)
 if(NOT Catch2_FOUND OR NOT nlohmann_json_FOUND)
@@ -20,13 +22,11 @@ function(sluice_test_program name)
   add_dependencies(sluice-tests ${name})
 endfunction()
 
-cmake_path(ABSOLUTE_PATH PROJECT_SOURCE_DIR NORMALIZE OUTPUT_VARIABLE checkout)
-cmake_path(GET checkout PARENT_PATH beside_checkout)
+cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH beside_checkout)
 set(test_environment
   PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   SLUICE_SHARED_DATA=set:${beside_checkout}/shared/data)
 if(SLUICE_SANITIZERS)
-  # MPI's libraries keep no frame pointers and unload their plug-ins, so only the slow unwinder shows a leak to be theirs.
   list(APPEND test_environment
     "LSAN_OPTIONS=set:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/mpi_leaks.supp':print_suppressions=0"
     UBSAN_OPTIONS=set:print_stacktrace=1)
@@ -59,3 +59,16 @@ foreach(script IN LISTS scripts)
   string(REGEX REPLACE "_test\\.sh$" "" name ${script})
   sluice_test(${name} 600 bash ${CMAKE_CURRENT_SOURCE_DIR}/${script})
 endforeach()
+
+# A sanitised library links only into sanitised programs, so there is no point in installing one.
+if(NOT SLUICE_SANITIZERS)
+  set(user_options -G ${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER})
+  if(SLUICE_CCACHE)
+    list(APPEND user_options -DCMAKE_CXX_COMPILER_LAUNCHER=${SLUICE_CCACHE})
+  endif()
+  sluice_test(api 900 bash ${CMAKE_CURRENT_SOURCE_DIR}/api/install_test.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${user_options})
+endif()
+
+if(SLUICE_SLOW_TESTS)
+  add_subdirectory(docs)
+endif()

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Usage: install_test.sh CMAKE BUILD_FOLDER [CONFIGURE_OPTION...]
+# The programs in this folder build against an installed Sluice, and print what they should on any number of ranks.
+# shellcheck source=tests/support/check.sh
+source "$(dirname -- "$0")/../support/check.sh"
+cmake=$1 build=$2
+shift 2
+unset LD_LIBRARY_PATH CMAKE_PREFIX_PATH CMAKE_BUILD_TYPE CXXFLAGS
+
+expect_status 0 "$cmake" --install "$build" --prefix "$scratch/staged"
+mv staged installed
+cp -r "$checkout/tests/api" user
+# Relative paths let ccache find the objects of the last run.
+export CCACHE_BASEDIR=$scratch
+expect_status 0 "$cmake" -S user -B user/build -DCMAKE_PREFIX_PATH="$scratch/installed" "$@"
+expect_in out 'compiled with -O2'
+expect_status 0 "$cmake" --build user/build --parallel 2 --target orders words
+
+for name in orders words; do
+  for ranks in 1 2 3 5; do
+    expect_status 0 installed/bin/sluice run -n "$ranks" "user/build/$name"
+    diff "user/$name.expected" out || fail "$name printed something else on $ranks ranks"
+  done
+done
+
+echo 'ash elm ash' >trees
+expect_status 0 installed/bin/sluice run -n 2 installed/bin/sluice-wordcount trees
+expect_equal $'ash\t2\nelm\t1' "$(<out)"
+
+if "$cmake" --build user/build --target captures_reference >log 2>&1; then fail 'captures_reference.cpp compiled'; fi
+grep 'error:' log >errors || fail "no error line in: $(<log)"
+(($(wc -l <errors) == 1)) || fail "more than one error: $(<log)"
+expect_in errors Accumulator

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# However `sluice run` is stopped, its ranks end with it.
+# shellcheck source=tests/support/check.sh
+source "$(dirname -- "$0")/../support/check.sh"
+export TMPDIR=$scratch
+set -m # each job gets a process group, as at a terminal
+
+cat >tidy <<'END'
+#!/bin/bash
+trap 'sleep 0.3; touch "tidied.$$"; exit 1' INT TERM
+touch "rank.$$"
+for _ in {1..600}; do sleep 0.1; done
+END
+cat >stubborn <<'END'
+#!/bin/bash
+trap '' INT TERM
+touch "rank.$$"
+exec sleep 60
+END
+chmod +x tidy stubborn
+
+count() { find . -maxdepth 1 -name "$1.*" | wc -l; }
+all_started() { (($(count rank) == 2)); }
+all_ended() {
+  local file
+  for file in rank.*; do
+    if grep -qs '^State:.[^Z]' "/proc/${file#rank.}/status"; then return 1; fi
+  done
+}
+
+# stop PROGRAM SIGNAL process|group EXPECTED_STATUS
+stop() {
+  local launcher status=0 began
+  rm -f rank.* tidied.*
+  sluice run -n 2 "./$1" </dev/null &
+  launcher=$!
+  eventually all_started
+  began=$SECONDS
+  if [[ $3 == group ]]; then kill "-$2" -- "-$launcher"; else kill "-$2" "$launcher"; fi
+  wait "$launcher" || status=$?
+  expect_equal "$4" "$status"
+  ((SECONDS - began < 8)) || fail "stopping took $((SECONDS - began)) seconds"
+}
+
+for target in process group; do
+  stop tidy INT "$target" 130
+  all_ended || fail 'a rank outlived the launcher'
+  expect_equal 2 "$(count tidied)"
+
+  stop tidy KILL "$target" 137
+  eventually all_ended
+done
+
+stop tidy TERM process 143
+all_ended || fail 'a rank outlived the launcher'
+expect_equal 2 "$(count tidied)"
+
+stop stubborn INT group 130
+all_ended || fail 'a rank that ignores signals outlived the launcher'

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# What the test scripts share. Sourcing it sets $checkout, and moves into $scratch, a new folder that goes at exit.
+set -euo pipefail
+
+checkout=$(readlink -f -- "$(dirname -- "${BASH_SOURCE[0]}")/../..")
+scratch=$(mktemp -d)
+export checkout
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+fail() {
+  printf 'FAILED at line %s: %s\n' "${BASH_LINENO[-2]}" "$*" >&2
+  exit 1
+}
+
+# expect_equal EXPECTED ACTUAL
+expect_equal() { [[ $1 == "$2" ]] || fail "expected '$1', got '$2'"; }
+
+# expect_status STATUS COMMAND... leaves the command's output in the files `out` and `err`.
+expect_status() {
+  local expected=$1 status=0
+  shift
+  "$@" >out 2>err </dev/null || status=$?
+  ((status == expected)) || fail "$* exited with $status, not $expected: $(cat out err)"
+}
+
+# expect_in FILE TEXT
+expect_in() { grep -qF -- "$2" "$1" || fail "'$2' is not in $1: $(cat "$1")"; }
+
+# eventually COMMAND... gives the command ten seconds to succeed.
+eventually() {
+  for _ in {1..200}; do
+    if "$@"; then return; fi
+    sleep 0.05
+  done
+  fail "still not so after ten seconds: $*"
+}
