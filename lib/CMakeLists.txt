@@ -1,10 +1,13 @@
 set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+
 set(HDF5_PREFER_PARALLEL ON)
 set(HDF5_NO_FIND_PACKAGE_CONFIG_FILE ON) # HDF5's own packages name their targets differently in each version
 # FindHDF5 asks h5pcc, which fails in a folder with a space in its path, and then searches, but not in Debian's place.
 list(APPEND CMAKE_SYSTEM_PREFIX_PATH /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/hdf5/openmpi)
-find_package(MPI REQUIRED COMPONENTS CXX)
+unset(HDF5_IS_PARALLEL CACHE) # that search warns of a conflict with its own last answer
 find_package(HDF5 REQUIRED COMPONENTS C)
+
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context serialization)

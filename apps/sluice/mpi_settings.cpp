@@ -31,9 +31,6 @@ constexpr std::array kEverywhere{
     // The default binds a rank to one core, which leaves its other slots none.
     Variable{"OMPI_MCA_hwloc_base_binding_policy", "none"},
     Variable{"PRTE_MCA_hwloc_default_binding_policy", "none"},
-    // A program that fails has said why, and mpirun's banner would bury that.
-    Variable{"OMPI_MCA_orte_execute_quiet", "1"},
-    Variable{"PRTE_MCA_prte_execute_quiet", "1"},
 };
 
 // Probing for networks takes over a second, and one machine needs none. These would cripple a cluster.
@@ -41,6 +38,8 @@ constexpr std::array kOnOneMachine{
     Variable{"OMPI_MCA_pml", "ob1"},
     Variable{"OMPI_MCA_btl", "self,vader"},
     Variable{"UCX_MEM_EVENTS", "no"},
+    Variable{"HWLOC_COMPONENTS", "-linuxio,-pci,-opencl,-cuda,-nvml,-rsmi,-levelzero,-gl"},
+    Variable{"PMIX_MCA_gds", "hash"},
 };
 
 bool is_set(const char* name) { return std::getenv(name) != nullptr; }

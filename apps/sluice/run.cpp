@@ -16,14 +16,17 @@ void add_run(CLI::App& app, int& status) {
   run.set_version_flag("--version", "sluice " SLUICE_VERSION);
   add_launch_flags(run, *ranks);
   run.prefix_command();  // parsing stops at the program, as the words after it are the program's
+  // Some versions of CLI11 hand what follows "--" back to the parent.
+  run.preparse_callback([&app](std::size_t) { app.prefix_command(); });
   run.footer(
       "After the options come PROGRAM and its ARGS, which arrive unchanged.\n"
       "Each setting is also a variable: --slots is SLUICE_SLOTS.\n\n"
       "Examples:\n"
       "  sluice run sluice-wordcount book.txt --top 5\n"
       "  sluice run -n 4 --slots 2 --memory 4G ./my-job input/ output/");
-  run.callback([&run, &status, ranks] {
-    std::vector<std::string> words = run.remaining();
+  run.callback([&app, &status, ranks] {
+    std::vector<std::string> words = app.remaining(true);
+    if (!words.empty() && words.front() == "--") words.erase(words.begin());
     if (words.empty()) throw CLI::RequiredError("PROGRAM");
     if (words.front().starts_with('-')) throw CLI::ExtrasError({words.front()});
     status = launch(*ranks, std::move(words));

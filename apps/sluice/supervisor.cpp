@@ -12,6 +12,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "banner_filter.hpp"
 #include "sluice/base/log.hpp"
 #include "system.hpp"
 
@@ -55,7 +56,7 @@ void kill_descendants() {
   }
 }
 
-pid_t start(const std::vector<std::string>& command, sigset_t mask) {
+pid_t start(const std::vector<std::string>& command, sigset_t mask, int standard_error) {
   const pid_t supervisor = ::getpid();
   const pid_t child = checked(::fork(), "fork");
   if (child != 0) return child;
@@ -63,6 +64,7 @@ pid_t start(const std::vector<std::string>& command, sigset_t mask) {
   // Ctrl-C reaches mpirun too, which would kill the ranks before they had tidied up. Its ranks start with no mask.
   ::sigaddset(&mask, SIGINT);
   ::sigprocmask(SIG_SETMASK, &mask, nullptr);
+  ::dup2(standard_error, STDERR_FILENO);
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (::getppid() != supervisor) ::_exit(1);
   try {
@@ -128,7 +130,8 @@ Supervisor::Supervisor() {
 }
 
 Ending Supervisor::run(const std::vector<std::string>& mpirun_command) const {
-  const pid_t mpirun = start(mpirun_command, original_mask_);
+  const BannerFilter filter;
+  const pid_t mpirun = start(mpirun_command, original_mask_, filter.input());
   Ending ending;
   if (!await_end(mpirun, awaited_, std::nullopt, ending)) stop(mpirun, awaited_, ending);
   kill_descendants();

@@ -74,6 +74,9 @@ rm -r .openmpi
 expect_status 3 sluice run sh -c 'exit 3'
 expect_status 3 on_driver 'echo oops >&2; exit 3'
 expect_equal oops "$(<err)"
+rule=$(printf -- '-%.0s' {1..74})
+expect_status 3 on_driver "printf '%s\n' $rule 'my table' $rule last >&2; exit 3"
+expect_equal "$(printf '%s\n' "$rule" 'my table' "$rule" last)" "$(<err)"
 expect_status 137 on_driver 'kill -KILL $$'
 expect_in err 'a rank died of signal 9'
 
