@@ -55,8 +55,8 @@ template <class T>
 void append_split(const io::Hdf5Split& split, Number wanted, Doubles& values) {
   io::read_hdf5(split, wanted, [&](std::span<const std::byte> piece) {
     if (piece.size() % (split.row_width * sizeof(T)) != 0) throw std::logic_error("a piece ends inside a row");
-    const auto* first = reinterpret_cast<const T*>(piece.data());
-    values.insert(values.end(), first, first + piece.size() / sizeof(T));
+    const std::span numbers(reinterpret_cast<const T*>(piece.data()), piece.size() / sizeof(T));
+    values.insert(values.end(), numbers.begin(), numbers.end());
   });
 }
 

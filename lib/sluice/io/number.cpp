@@ -50,6 +50,7 @@ bool is_in_range(From value) {
   }
 }
 
+// NOLINTBEGIN(bugprone-signed-char-misuse): int8_t is a number here, not a character
 template <class To, class From>
 bool converts_exactly(From value) {
   if constexpr (std::is_floating_point_v<To> && std::is_floating_point_v<From>) {
@@ -67,6 +68,7 @@ std::size_t convert_while_exact(std::span<const From> values, To* out) {
   for (; i < values.size() && converts_exactly<To>(values[i]); ++i) out[i] = static_cast<To>(values[i]);
   return i;
 }
+// NOLINTEND(bugprone-signed-char-misuse)
 
 }  // namespace
 
