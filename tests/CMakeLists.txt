@@ -29,6 +29,8 @@ set(test_environment
 if(SLUICE_SANITIZERS)
   list(APPEND test_environment
     "LSAN_OPTIONS=set:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/mpi_leaks.supp':print_suppressions=0"
+    OMPI_MCA_memory=set:^patcher # it would overwrite the code of AddressSanitizer's own mmap hooks
+    UCX_MEM_EVENTS=set:no
     UBSAN_OPTIONS=set:print_stacktrace=1)
 endif()
 

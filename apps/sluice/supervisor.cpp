@@ -21,8 +21,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// What the ranks get to tidy up, and after them mpirun, to reach the ranks on other nodes.
-constexpr std::chrono::seconds kGrace{2};
+/// What the ranks get to tidy up, and after them mpirun, to reach the ranks on other nodes. It exceeds the two
+/// seconds that Open MPI 4's mpirun takes to end a failed job, as a signal in that time crashes it.
+constexpr std::chrono::seconds kGrace{3};
 
 std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;

@@ -5,7 +5,7 @@
 source "$(dirname -- "$0")/../support/check.sh"
 export HOME=$scratch TMPDIR=$scratch/tmp
 mkdir tmp
-unset "${!SLURM_@}" "${!OMPI_MCA_@}" UCX_MEM_EVENTS
+unset "${!SLURM_@}" OMPI_MCA_pml UCX_MEM_EVENTS
 
 # Runs a script on rank 0 of two.
 on_driver() { sluice run -n 2 sh -c '[ "$OMPI_COMM_WORLD_RANK" != 0 ] || { '"$1"'; }'; }
