@@ -13,8 +13,6 @@
 namespace sluice {
 namespace {
 
-constexpr unsigned kMostSlots = 4096;
-
 unsigned whole_number(std::string_view text, unsigned least, unsigned most) {
   unsigned number = 0;
   const char* const end = text.data() + text.size();

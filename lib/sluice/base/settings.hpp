@@ -10,6 +10,8 @@
 
 namespace sluice {
 
+inline constexpr unsigned kMostSlots = 4096;
+
 /// An empty optional means "work it out from the machine".
 struct Settings {
   std::optional<unsigned> slots;

@@ -1,0 +1,91 @@
+// What the scheduler reports as it works. Everything that observes a job is built on these.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <variant>
+
+#include "sluice/base/ids.hpp"
+
+namespace sluice {
+
+struct Metrics {
+  std::uint64_t rows = 0;  ///< of the stage's last dataset
+  std::uint64_t input_bytes = 0;
+  std::uint64_t shuffle_read_bytes = 0;
+  std::uint64_t shuffle_write_rows = 0;
+  std::uint64_t shuffle_write_bytes = 0;
+  std::uint64_t spill_bytes = 0;
+  std::uint64_t result_bytes = 0;
+  std::uint64_t peak_memory = 0;  ///< the most working memory that any one task reserved
+  double task_seconds = 0;
+
+  Metrics& operator+=(const Metrics& other);
+};
+
+enum class TaskOutcome : std::uint8_t {
+  succeeded,
+  failed,         ///< it threw, and may be retried
+  refused,        ///< it threw an error that a retry would repeat
+  too_large,      ///< its result passed the limit on results
+  input_missing,  ///< a cached block that it was sent to read had been evicted
+  cancelled,      ///< its stage had ended
+};
+
+namespace event {
+
+struct JobStarted {
+  JobId job;
+  std::string name;
+};
+
+struct StageStarted {
+  JobId job;
+  StageId stage;
+  std::string name;
+  std::size_t tasks;
+};
+
+/// The stage's shuffled input has reached the ranks that will read it.
+struct ExchangeEnded {
+  StageId stage;
+  std::uint64_t bytes;  ///< moved between ranks
+  double seconds;
+};
+
+struct TaskEnded {
+  StageId stage;
+  PartitionId partition;
+  unsigned attempt;
+  int rank;
+  unsigned slot;
+  TaskOutcome outcome;
+  Metrics metrics;
+  std::string error;
+};
+
+struct StageEnded {
+  StageId stage;
+  bool succeeded;
+};
+
+struct JobEnded {
+  JobId job;
+  bool succeeded;
+};
+
+}  // namespace event
+
+struct Event {
+  double time;  ///< seconds since the context started, on the driver's clock
+  std::variant<event::JobStarted, event::StageStarted, event::ExchangeEnded, event::TaskEnded, event::StageEnded,
+               event::JobEnded>
+      detail;
+};
+
+/// Called on the driver, for one event at a time, from any thread and while the scheduler waits. So it must be quick,
+/// must not throw, and must not call into Sluice.
+using EventListener = std::function<void(const Event&)>;
+
+}  // namespace sluice

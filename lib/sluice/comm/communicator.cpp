@@ -1,0 +1,118 @@
+#include "sluice/comm/communicator.hpp"
+
+#include <array>
+#include <boost/numeric/conversion/cast.hpp>
+#include <numeric>
+#include <string>
+
+#include "sluice/comm/world.hpp"
+
+#if defined(OPEN_MPI)
+#include <mpi-ext.h>
+#endif
+
+namespace sluice::comm {
+namespace {
+
+#if defined(OMPI_HAVE_MPI_EXT_FTMPI)
+
+bool means_lost_rank(int kind) {
+  return kind == MPIX_ERR_PROC_FAILED || kind == MPIX_ERR_PROC_FAILED_PENDING || kind == MPIX_ERR_REVOKED;
+}
+
+bool survives_failures() {
+  void* enabled = nullptr;
+  int found = 0;
+  check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPIX_FT, static_cast<void*>(&enabled), &found));
+  return found != 0 && *static_cast<int*>(enabled) != 0;
+}
+
+MPI_Comm survivors_of(MPI_Comm broken) {
+  // Revoking ends every operation on it, on every rank. Both calls go on through further failures.
+  MPIX_Comm_revoke(broken);
+  MPI_Comm survivors = MPI_COMM_NULL;
+  check(MPIX_Comm_shrink(broken, &survivors));
+  return survivors;
+}
+
+#else
+
+bool means_lost_rank(int /*kind*/) { return false; }
+bool survives_failures() { return false; }
+MPI_Comm survivors_of(MPI_Comm /*broken*/) { throw PeerLost(); }
+
+#endif
+
+}  // namespace
+
+void check(int code) {
+  if (code == MPI_SUCCESS) return;
+  int kind = 0;
+  MPI_Error_class(code, &kind);
+  if (means_lost_rank(kind)) throw PeerLost();
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  throw InternalError(std::string("MPI: ") + text.data());
+}
+
+int to_count(std::size_t size) { return boost::numeric_cast<int>(size); }
+
+Communicator::Communicator(MPI_Comm parent) : fault_tolerant_(survives_failures()) {
+  check(MPI_Comm_dup(parent, &handle_));
+  check(MPI_Comm_group(handle_, &everyone_));
+  list_members();
+}
+
+void Communicator::list_members() {
+  check(MPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN));
+  int count = 0;
+  check(MPI_Group_size(everyone_, &count));
+  std::vector<int> ranks(static_cast<std::size_t>(count));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  positions_.resize(ranks.size());
+
+  MPI_Group present = MPI_GROUP_NULL;
+  check(MPI_Comm_group(handle_, &present));
+  check(MPI_Group_translate_ranks(everyone_, count, ranks.data(), present, positions_.data()));
+  check(MPI_Group_free(&present));
+  std::erase_if(ranks, [this](int rank) { return position_of(rank) < 0; });
+  members_ = std::move(ranks);
+}
+
+void Communicator::perform(FunctionRef<int(MPI_Comm, MPI_Request*)> start, std::shared_ptr<const void> memory,
+                           Backoff backoff) {
+  auto held = lock();
+  try {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(start(handle_, &request));
+    for (int done = 0; check(MPI_Test(&request, &done, MPI_STATUS_IGNORE)), done == 0;) {
+      // A probe for anyone's message fails when any rank has died, also one that this operation does not wait for.
+      if (int ignored = 0; fault_tolerant_)
+        check(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, handle_, &ignored, MPI_STATUS_IGNORE));
+      held.unlock();
+      backoff.wait();
+      held.lock();
+    }
+  } catch (const Error&) {
+    abandon(std::move(memory));
+    throw;
+  }
+}
+
+std::vector<int> Communicator::shrink() {
+  const auto held = lock();
+  std::vector<int> lost = members_;
+  handle_ = survivors_of(handle_);  // the old one is not freed, as abandoned requests refer to it
+  list_members();
+  std::erase_if(lost, [this](int rank) { return position_of(rank) >= 0; });
+  return lost;
+}
+
+void Communicator::close() {
+  const auto held = lock();
+  MPI_Group_free(&everyone_);
+  if (!fault_tolerant_) MPI_Comm_free(&handle_);  // it is collective, and a rank may have died since the last word
+}
+
+}  // namespace sluice::comm

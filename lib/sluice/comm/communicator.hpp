@@ -1,0 +1,63 @@
+// Sluice's MPI communicator, and the rules for calling MPI on it. Private to this folder.
+#pragma once
+#include <mpi.h>
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "sluice/base/backoff.hpp"
+#include "sluice/base/function_ref.hpp"
+
+namespace sluice::comm {
+
+/// Throws PeerLost if the code says that a rank died, and InternalError for any other error.
+void check(int code);
+
+/// How long to poll without sleeping for a transfer that all its ranks are known to be in: many transports move data
+/// only while both ends poll.
+inline constexpr std::chrono::milliseconds kTransferEagerness{20};
+
+/// Narrows a size to MPI's int.
+[[nodiscard]] int to_count(std::size_t size);
+
+class Communicator {
+ public:
+  /// Works on a duplicate of `parent`.
+  explicit Communicator(MPI_Comm parent);
+
+  /// One thread at a time calls MPI, and holds this while it does.
+  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
+  [[nodiscard]] MPI_Comm handle() const { return handle_; }
+  [[nodiscard]] bool fault_tolerant() const { return fault_tolerant_; }
+
+  /// The surviving ranks, in the order of their positions in handle().
+  [[nodiscard]] const std::vector<int>& members() const { return members_; }
+  /// A rank's position in handle(); negative if it is lost.
+  [[nodiscard]] int position_of(int rank) const { return positions_[static_cast<std::size_t>(rank)]; }
+
+  /// Starts a non-blocking operation and polls until it ends, taking the lock only for each call. `memory` owns the
+  /// operation's buffers.
+  void perform(FunctionRef<int(MPI_Comm, MPI_Request*)> start, std::shared_ptr<const void> memory,
+               Backoff backoff = Backoff());
+
+  /// Keeps the buffers of an operation that a failure cut short: MPI may yet touch them. Needs the lock.
+  void abandon(std::shared_ptr<const void> memory) { abandoned_.push_back(std::move(memory)); }
+
+  /// Replaces the communicator by one of the survivors, and returns the ranks newly lost.
+  [[nodiscard]] std::vector<int> shrink();
+  void close();
+
+ private:
+  void list_members();
+
+  std::mutex mutex_;
+  MPI_Comm handle_ = MPI_COMM_NULL;
+  MPI_Group everyone_ = MPI_GROUP_NULL;
+  bool fault_tolerant_ = false;
+  std::vector<int> members_;
+  std::vector<int> positions_;
+  std::vector<std::shared_ptr<const void>> abandoned_;
+};
+
+}  // namespace sluice::comm

@@ -1,0 +1,64 @@
+#include "sluice/comm/world.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "sluice/comm/communicator.hpp"
+
+namespace sluice::comm {
+namespace {
+
+/// Every launcher hands its ranks their numbers through PMIx, PMI or variables of its own.
+bool started_by_launcher() {
+  constexpr std::array kVariables{"PMIX_RANK",   "PMI_RANK",    "PMI_FD",      "PMI_PORT",       "OMPI_COMM_WORLD_RANK",
+                                  "MPIRUN_RANK", "PALS_RANKID", "ALPS_APP_PE", "FLUX_TASK_RANK", "MV2_COMM_WORLD_RANK"};
+  const char* const slurm_tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  return std::ranges::any_of(kVariables, [](const char* name) { return std::getenv(name) != nullptr; }) ||
+         (slurm_tasks != nullptr && std::string_view(slurm_tasks) != "1");
+}
+
+}  // namespace
+
+World::World(int argc, char** argv) {
+  int initialised = 0;
+  int finalised = 0;
+  check(MPI_Initialized(&initialised));
+  check(MPI_Finalized(&finalised));
+  if (finalised != 0)
+    throw UsageError("MPI has ended; to call sluice::run more than once, call MPI_Init_thread and MPI_Finalize yourself");
+  if (initialised == 0 && !started_by_launcher()) return;
+
+  int threading = MPI_THREAD_SINGLE;
+  started_mpi_ = initialised == 0;
+  check(started_mpi_ ? MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading) : MPI_Query_thread(&threading));
+  if (threading < MPI_THREAD_SERIALIZED) throw UsageError("Sluice needs MPI started with MPI_THREAD_SERIALIZED or more");
+  check(MPI_Comm_rank(MPI_COMM_WORLD, &rank_));
+  check(MPI_Comm_size(MPI_COMM_WORLD, &size_));
+  communicator_ = std::make_unique<Communicator>(MPI_COMM_WORLD);
+  // Writing to a dead peer's socket must be an error that MPI reports, not the end of this process too.
+  if (recoverable()) (void)std::signal(SIGPIPE, SIG_IGN);
+}
+
+World::~World() = default;
+
+bool World::recoverable() const { return size_ > 1 && communicator_->fault_tolerant(); }
+
+std::vector<int> World::repair() { return communicator_->shrink(); }
+
+void World::finish() {
+  if (!launched()) return;
+  communicator_->close();
+  if (started_mpi_) MPI_Finalize();
+}
+
+void World::abort() const {
+  (void)std::fflush(nullptr);
+  // Under ULFM, MPI_Abort and a plain exit both leave the other ranks waiting.
+  if (recoverable()) (void)std::raise(SIGKILL);
+  std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace sluice::comm

@@ -1,0 +1,55 @@
+// The ranks of the program.
+#pragma once
+#include <memory>
+#include <vector>
+
+#include "sluice/base/error.hpp"
+
+namespace sluice::comm {
+
+class Communicator;
+
+/// Another rank has died. Every survivor gets this sooner or later, and must then call World::repair().
+class PeerLost : public Error {
+ public:
+  PeerLost() : Error("a rank was lost") {}
+};
+
+/// Ranks keep their numbers for good, also after others are lost.
+class World {
+ public:
+  /// Starts MPI, unless the program already has. A process that no launcher started is a world of one, and leaves
+  /// MPI alone: starting it would take longer than a small job.
+  World(int argc, char** argv);
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  [[nodiscard]] int rank() const { return rank_; }
+  /// The number of ranks at the start.
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool launched() const { return communicator_ != nullptr; }
+  /// Whether MPI lets the other ranks go on when one dies.
+  [[nodiscard]] bool recoverable() const;
+
+  /// Forms a new communicator of the survivors, and returns the ranks newly lost. Collective. Messages that were
+  /// under way may or may not have arrived.
+  [[nodiscard]] std::vector<int> repair();
+
+  /// Ends MPI, if this world started it. Collective.
+  void finish();
+
+  /// Ends this process at once, in a way that the other ranks notice.
+  [[noreturn]] void abort() const;
+
+  /// For this folder alone. There is none unless launched().
+  [[nodiscard]] Communicator& communicator() const { return *communicator_; }
+
+ private:
+  int rank_ = 0;
+  int size_ = 1;
+  bool started_mpi_ = false;
+  std::unique_ptr<Communicator> communicator_;
+};
+
+}  // namespace sluice::comm

@@ -1,0 +1,88 @@
+#include "sluice/executor/executor.hpp"
+
+#include "sluice/base/overloaded.hpp"
+#include "sluice/executor/broadcasts.hpp"
+#include "sluice/executor/input_exchange.hpp"
+#include "sluice/executor/stage.hpp"
+
+namespace sluice::executor {
+
+Executor::Executor(comm::World& world, const SiteOptions& options, std::function<void(Report)> deliver)
+    : world_(world), deliver_(deliver), site_(options), slots_(site_, std::move(deliver)) {}
+
+bool Executor::is_immediate(const Command& command) {
+  return std::holds_alternative<command::StartStage>(command) || std::holds_alternative<command::Launch>(command) ||
+         std::holds_alternative<command::EndStage>(command) || std::holds_alternative<command::Release>(command) ||
+         std::holds_alternative<command::Retract>(command);
+}
+
+void Executor::obey(Command command) {
+  std::visit(Overloaded{[](command::Relay&) { throw InternalError("an executor was told to relay"); },
+                        [](command::Stop&) { throw InternalError("an executor was told to stop"); },
+                        [this](auto& own) { on(std::move(own)); }},
+             command);
+}
+
+void Executor::on(command::StartStage start) {
+  const StageId id = start.plan.id;
+  stages_.emplace(id, std::make_shared<Stage>(std::move(start.plan)));
+}
+
+void Executor::on(command::Launch launch) { slots_.launch(stages_.at(launch.stage), std::move(launch.tasks)); }
+
+void Executor::on(command::Recall recall) {
+  const Stage& stage = *stages_.at(recall.stage);
+  deliver_(report::Recalled{recall.stage, stage.plan().cores, slots_.recall(stage, recall.count)});
+}
+
+void Executor::on(command::EndStage end) {
+  if (const auto node = stages_.extract(end.stage)) node.mapped()->end();
+}
+
+void Executor::on(const command::Exchange& exchange) {
+  answer_for_all(exchange_inputs(world_, site_, *stages_.at(exchange.stage), exchange.transfers));
+}
+
+void Executor::on(command::Seal seal) {
+  storage::FrameSet frames;
+  std::optional<std::string> error;
+  try {
+    frames = site_.map_outputs.seal(seal.shuffle, std::move(seal.kept));
+  } catch (...) {
+    error = current_error_message();
+  }
+  report::Sealed sealed{seal.stage, {}, comm::agree_on_error(world_, error)};
+  if (!sealed.error) sealed.sizes = shuffle::total_sizes(world_, frames, seal.partitions, seal.lanes);
+  answer_for_all(std::move(sealed));
+}
+
+void Executor::on(command::Release release) {
+  site_.cache.erase(release.dataset);
+  site_.map_outputs.erase(release.dataset);
+}
+
+void Executor::on(command::Publish publish) {
+  broadcasts().add_encoded(publish.broadcast, std::move(publish.value));
+  (void)comm::agree_on_error(world_, std::nullopt);  // so that the driver knows that every rank has it
+  answer_for_all(report::Published{publish.broadcast});
+}
+
+void Executor::on(command::Retract retract) {
+  broadcasts().retract(retract.broadcast);
+  slots_.free_retracted_when_idle();
+}
+
+void Executor::answer_for_all(Report report) {
+  if (world_.rank() == kDriverRank) deliver_(std::move(report));
+}
+
+void Executor::end_all_stages() {
+  for (const auto& [id, stage] : std::exchange(stages_, {})) stage->end();
+}
+
+bool Executor::stop(Clock::duration patience) {
+  end_all_stages();
+  return slots_.stop(patience);
+}
+
+}  // namespace sluice::executor

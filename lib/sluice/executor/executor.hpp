@@ -1,0 +1,48 @@
+// What a rank does on each of the driver's commands.
+#pragma once
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "sluice/comm/world.hpp"
+#include "sluice/executor/protocol.hpp"
+#include "sluice/executor/site.hpp"
+#include "sluice/executor/slots.hpp"
+
+namespace sluice::executor {
+
+/// Obeys one command at a time. Collective ones block until every rank has obeyed them, and throw comm::PeerLost.
+class Executor {
+ public:
+  /// `deliver` takes reports to the driver, from any thread.
+  Executor(comm::World& world, const SiteOptions& options, std::function<void(Report)> deliver);
+
+  /// Whether obeying `command` returns at once and delivers no report, so that the driver's own threads may do it.
+  [[nodiscard]] static bool is_immediate(const Command& command);
+  /// Any but Relay and Stop, which concern the link.
+  void obey(Command command);
+
+  void end_all_stages();
+  /// Cancels all tasks. False if some are still in users' code after `patience`.
+  [[nodiscard]] bool stop(Clock::duration patience);
+
+ private:
+  void on(command::StartStage start);
+  void on(command::Launch launch);
+  void on(command::Recall recall);
+  void on(command::EndStage end);
+  void on(const command::Exchange& exchange);
+  void on(command::Seal seal);
+  void on(command::Release release);
+  void on(command::Publish publish);
+  void on(command::Retract retract);
+  void answer_for_all(Report report);
+
+  comm::World& world_;
+  std::function<void(Report)> deliver_;
+  Site site_;
+  std::map<StageId, std::shared_ptr<Stage>> stages_;
+  Slots slots_;
+};
+
+}  // namespace sluice::executor

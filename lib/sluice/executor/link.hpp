@@ -1,0 +1,57 @@
+// A rank's connection to the others: the one thread that receives messages and takes part in collectives.
+#pragma once
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "sluice/comm/mailbox.hpp"
+#include "sluice/executor/cluster.hpp"
+#include "sluice/executor/executor.hpp"
+
+namespace sluice::executor {
+
+/// Between the driver and its own rank's executor, commands and reports are handed over without being encoded, and
+/// mostly without a change of thread.
+class Link final : public Cluster {
+ public:
+  Link(comm::World& world, const SiteOptions& options);
+
+  /// On the driver's rank, before any command is sent.
+  void attach(Supervisor& supervisor) { supervisor_ = &supervisor; }
+
+  /// Obeys the driver until it says to stop, and returns the status that it gave.
+  [[nodiscard]] int serve();
+  [[nodiscard]] Executor& executor() { return executor_; }
+
+  void send(int rank, Command command) override;
+  void send_all(Command command) override;
+
+ private:
+  void deliver(Report report);
+  void send_remote(int rank, SharedBytes bytes);
+  void send_local(Command command);
+
+  /// Does whatever there is to do; false if that is nothing.
+  bool poll();
+  void obey(Command command);
+  void sleep(Clock::duration duration);
+  void recover();
+
+  comm::World& world_;
+  std::optional<comm::Mailbox> mailbox_;
+  Supervisor* supervisor_ = nullptr;
+  std::optional<int> status_;
+  std::atomic<bool> closed_{false};
+
+  std::mutex mutex_;
+  std::condition_variable roused_;
+  std::deque<Command> inbox_;
+  bool obeying_ = false;  // serve() is using the executor
+  bool rouse_ = false;
+
+  Executor executor_;
+};
+
+}  // namespace sluice::executor

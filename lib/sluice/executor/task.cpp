@@ -1,0 +1,130 @@
+#include "sluice/executor/task.hpp"
+
+#include <omp.h>
+
+#include <array>
+
+#include "sluice/base/clock.hpp"
+#include "sluice/base/settings.hpp"
+#include "sluice/executor/fiber.hpp"
+#include "sluice/executor/stage.hpp"
+
+namespace sluice::executor {
+namespace {
+
+thread_local Task* own_task = nullptr;
+/// For the threads of a task's own OpenMP team, which know only the slot that they descend from.
+std::array<std::atomic<Task*>, kMostSlots> task_in_slot;
+
+/// Batches fit the first-level cache, and shrink in a pipeline so long that they would otherwise add up.
+std::size_t batch_bytes_for(const StagePlan& plan) { return std::min(16 * kKiB, 8 * kMiB / plan.steps.size()); }
+
+}  // namespace
+
+Task::Task(Site& site, Stage& stage, const TaskSpec& spec, unsigned slot)
+    : site_(site),
+      stage_(stage),
+      spec_(spec),
+      slot_(slot),
+      ended_(stage.ended()),
+      workspace_(site.space.budget),
+      batch_bytes_(batch_bytes_for(stage.plan())) {}
+
+Task* Task::current() {
+  if (own_task != nullptr || omp_get_level() < 2) return own_task;
+  const auto slot = static_cast<std::size_t>(omp_get_ancestor_thread_num(1));
+  return slot < task_in_slot.size() ? task_in_slot[slot].load() : nullptr;
+}
+
+TaskReport Task::run() {
+  TaskReport report;
+  report.stage = stage_.plan().id;
+  report.index = spec_.index;
+  report.attempt_id = spec_.attempt_id;
+  report.slot = slot_;
+  report.cores = stage_.plan().cores;
+
+  const auto start = Clock::now();
+  const std::uint64_t spilled_before = storage::Scratch::written_by_this_thread();
+  own_task = this;
+  task_in_slot[slot_].store(this, std::memory_order_relaxed);
+  omp_set_num_threads(static_cast<int>(report.cores));
+  try {
+    compute(report);
+    report.outcome = TaskOutcome::succeeded;
+  } catch (const Cancelled&) {
+    report.outcome = TaskOutcome::cancelled;
+  } catch (const InputMissing&) {
+    report.outcome = TaskOutcome::input_missing;
+  } catch (const ResultTooLarge&) {
+    report.outcome = TaskOutcome::too_large;
+  } catch (const UsageError& error) {
+    report.outcome = TaskOutcome::refused;
+    report.error = error.what();
+  } catch (const MemoryError& error) {
+    report.outcome = TaskOutcome::refused;
+    report.error = error.what();
+  } catch (...) {
+    report.outcome = TaskOutcome::failed;
+    report.error = current_error_message();
+  }
+  own_task = nullptr;
+  task_in_slot[slot_].store(nullptr, std::memory_order_relaxed);
+
+  metrics_.spill_bytes = storage::Scratch::written_by_this_thread() - spilled_before;
+  metrics_.result_bytes = report.result.size();
+  metrics_.peak_memory = workspace_.peak();
+  metrics_.task_seconds = seconds_since(start);
+  report.metrics = metrics_;
+  return report;
+}
+
+void Task::compute(TaskReport& report) {
+  check_cancelled();
+  stage_.prepare();
+  const auto last = static_cast<std::uint32_t>(stage_.plan().steps.size() - 1);
+  const auto body = [&] {
+    Call(*this, last, spec_.partition).run([&](const void* result, std::size_t /*count*/) {
+      report.result = *static_cast<const SharedBytes*>(result);
+    });
+  };
+  if (stage_.deep())
+    Fiber(stage_.stack_bytes(last), body).resume();
+  else
+    body();
+
+  for (const auto& [accumulator, contribution] : contributions_)
+    if (contribution) report.updates.push_back({accumulator, contribution->encoded()});
+  for (auto& [id, made] : new_blocks_) site_.cache.put(id, std::move(made.block), made.bytes, made.droppable);
+  // The dataset may have been released while this attempt, which nobody waits for any more, was finishing.
+  if (ended_)
+    for (const auto& [id, made] : new_blocks_) site_.cache.drop(id);
+}
+
+const SharedBytes& Task::slice(DatasetId dataset, PartitionId partition) const {
+  const auto found = std::ranges::lower_bound(spec_.slices, std::pair(dataset, partition), {},
+                                              [](const Slice& slice) { return std::pair(slice.dataset, slice.partition); });
+  if (found == spec_.slices.end() || found->dataset != dataset || found->partition != partition) throw InputMissing();
+  return found->bytes;
+}
+
+std::shared_ptr<const storage::Block> Task::cached(storage::BlockId id) const {
+  const auto made = new_blocks_.find(id);
+  return made != new_blocks_.end() ? made->second.block : site_.cache.get(id);
+}
+
+void Task::cache(storage::BlockId id, std::shared_ptr<const storage::Block> block, std::uint64_t bytes, bool droppable) {
+  new_blocks_.insert({id, {std::move(block), bytes, droppable}});
+}
+
+std::unique_ptr<Contribution>& Task::contribution(std::uint64_t accumulator) {
+  for (auto& [id, contribution] : contributions_)
+    if (id == accumulator) return contribution;
+  return contributions_.emplace_back(accumulator, nullptr).second;
+}
+
+std::unique_lock<std::mutex> Task::lock_contributions() {
+  return omp_get_level() > 1 ? std::unique_lock(contributions_mutex_) : std::unique_lock<std::mutex>();
+}
+
+}  // namespace sluice::executor

@@ -1,0 +1,101 @@
+// One attempt at one partition of a stage.
+#pragma once
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "sluice/base/error.hpp"
+#include "sluice/executor/kernel.hpp"
+#include "sluice/executor/protocol.hpp"
+#include "sluice/executor/site.hpp"
+#include "sluice/serial/stream.hpp"
+#include "sluice/storage/workspace.hpp"
+
+namespace sluice::executor {
+
+class Stage;
+
+/// Ends a task whose stage is over. Like InputMissing it is no std::exception, which users' code might catch.
+struct Cancelled {};
+/// The task was planned around a cached block that has been evicted since. The driver plans it again.
+struct InputMissing {};
+
+/// The task's result alone is over the limit on results.
+struct ResultTooLarge {};
+
+/// What one task has added to one accumulator.
+class Contribution {
+ public:
+  virtual ~Contribution() = default;
+  [[nodiscard]] virtual SharedBytes encoded() const = 0;
+};
+
+/// Whatever an attempt produces stays here, unseen by other tasks, until the attempt has succeeded.
+class Task {
+ public:
+  Task(Site& site, Stage& stage, const TaskSpec& spec, unsigned slot);
+
+  /// Never throws: the report says what happened.
+  [[nodiscard]] TaskReport run();
+
+  /// The task that the calling thread works for, as its slot or as a member of its OpenMP team. Null if none.
+  [[nodiscard]] static Task* current();
+
+  [[nodiscard]] Site& site() const { return site_; }
+  [[nodiscard]] Stage& stage() const { return stage_; }
+  [[nodiscard]] const TaskSpec& spec() const { return spec_; }
+  [[nodiscard]] Metrics& metrics() { return metrics_; }
+  [[nodiscard]] storage::Workspace& workspace() { return workspace_; }
+
+  /// The step whose code is running.
+  [[nodiscard]] Call& call() const { return *call_; }
+  Call* exchange_call(Call* call) { return std::exchange(call_, call); }
+
+  void check_cancelled() const {
+    if (ended_.load(std::memory_order_relaxed)) throw Cancelled();
+  }
+
+  /// The most rows, and about the most bytes, that a step should gather before passing them on.
+  [[nodiscard]] std::size_t batch_rows() const { return batch_rows_; }
+  [[nodiscard]] std::size_t batch_bytes() const { return batch_bytes_; }
+  void limit_batch_rows(std::size_t rows) { batch_rows_ = std::clamp<std::size_t>(rows, 1, batch_rows_); }
+
+  [[nodiscard]] const SharedBytes& slice(DatasetId dataset, PartitionId partition) const;
+
+  /// A block that this task or an earlier one on this rank has cached, or null.
+  [[nodiscard]] std::shared_ptr<const storage::Block> cached(storage::BlockId id) const;
+  void cache(storage::BlockId id, std::shared_ptr<const storage::Block> block, std::uint64_t bytes, bool droppable);
+
+  /// Null until the task first adds to that accumulator. Hold lock_contributions() while using it.
+  [[nodiscard]] std::unique_ptr<Contribution>& contribution(std::uint64_t accumulator);
+  [[nodiscard]] std::unique_lock<std::mutex> lock_contributions();
+
+ private:
+  struct NewBlock {
+    std::shared_ptr<const storage::Block> block;
+    std::uint64_t bytes;
+    bool droppable;
+  };
+
+  void compute(TaskReport& report);
+
+  Site& site_;
+  Stage& stage_;
+  const TaskSpec& spec_;
+  const unsigned slot_;
+  const std::atomic<bool>& ended_;
+  Metrics metrics_;
+  storage::Workspace workspace_;
+  Call* call_ = nullptr;
+  std::size_t batch_rows_ = 1024;
+  std::size_t batch_bytes_;
+  std::map<storage::BlockId, NewBlock> new_blocks_;
+  std::mutex contributions_mutex_;
+  std::vector<std::pair<std::uint64_t, std::unique_ptr<Contribution>>> contributions_;
+};
+
+}  // namespace sluice::executor

@@ -1,0 +1,80 @@
+#include "sluice/scheduler/catalog.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace sluice::scheduler {
+
+void Catalog::add(Dataset& dataset) {
+  dataset.id = ++last_id_;
+  // Only transformations count, so a random stream does not depend on which actions ran before its dataset was made.
+  if (!dataset.internal) dataset.seed = ++last_seed_;
+  datasets_.emplace_hint(datasets_.end(), dataset.id, &dataset);
+}
+
+void Catalog::remove(Dataset& dataset) {
+  datasets_.erase(dataset.id);
+  if (dataset.cache) release_cache(dataset);
+  if (dataset.shuffle && !dataset.shuffle->outputs.empty())
+    cluster_.send_all(executor::command::Release{dataset.shuffle->writer->id});
+}
+
+void Catalog::release_cache(Dataset& dataset) {
+  cluster_.send_all(executor::command::Release{dataset.id});
+  dataset.cache->partitions.assign(dataset.partitions, {});
+  dataset.cache->held = 0;
+}
+
+void Catalog::persist(Dataset& dataset, Storage level, serial::FunctionId kernel) {
+  if (dataset.cache && dataset.cache->level == level) return;
+  if (dataset.cache) release_cache(dataset);
+  dataset.cache.reset();
+  if (level != Storage::none) dataset.cache = Cache{level, kernel, std::vector<CachedPartition>(dataset.partitions)};
+}
+
+void Catalog::note(int rank, std::span<const storage::CacheChange> changes) {
+  for (const auto& [block, held, bytes] : changes) {
+    const auto found = datasets_.find(block.dataset);
+    if (found == datasets_.end() || !found->second->cache) continue;
+    Cache& cache = *found->second->cache;
+    if (held)
+      cache.set(block.partition, {rank, bytes});
+    else if (cache.partitions[block.partition].rank == rank)
+      cache.set(block.partition, {});
+  }
+}
+
+void Catalog::lose(std::span<const int> ranks) {
+  const auto is_lost = [ranks](int rank) { return std::ranges::find(ranks, rank) != ranks.end(); };
+  for (const auto& [id, dataset] : datasets_) {
+    if (dataset->cache) {
+      for (PartitionId partition = 0; partition < dataset->partitions; ++partition)
+        if (is_lost(dataset->cache->partitions[partition].rank)) dataset->cache->set(partition, {});
+    }
+    if (!dataset->shuffle) continue;
+    for (MapOutput& output : dataset->shuffle->outputs) {
+      if (!is_lost(output.rank)) continue;
+      output.rank = kNoRank;
+      dataset->shuffle->sizes.clear();
+    }
+  }
+}
+
+void Catalog::discard_descendants(const Dataset& source) {
+  std::unordered_set<DatasetId> tainted{source.id};
+  for (auto at = datasets_.upper_bound(source.id); at != datasets_.end(); ++at) {
+    Dataset& dataset = *at->second;
+    dataset.for_each_dependency([&](const Dataset& dependency) {
+      if (tainted.contains(dependency.id)) tainted.insert(dataset.id);
+    });
+    if (!tainted.contains(dataset.id)) continue;
+    if (dataset.cache) release_cache(dataset);
+    if (dataset.survey && tainted.contains(dataset.survey->action->id)) dataset.survey->result.reset();
+    if (dataset.shuffle) {
+      for (MapOutput& output : dataset.shuffle->outputs) output.rank = kNoRank;
+      dataset.shuffle->sizes.clear();
+    }
+  }
+}
+
+}  // namespace sluice::scheduler

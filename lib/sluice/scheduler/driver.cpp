@@ -1,0 +1,156 @@
+#include "sluice/scheduler/driver.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "sluice/base/backoff.hpp"
+#include "sluice/base/error.hpp"
+#include "sluice/base/log.hpp"
+#include "sluice/executor/task.hpp"
+#include "sluice/scheduler/accumulators.hpp"
+
+namespace sluice::scheduler {
+namespace {
+
+namespace command = executor::command;
+
+[[noreturn]] void refuse_after_end() { throw UsageError("a dataset was used after sluice::run had returned"); }
+
+SchedulerOptions connected(SchedulerOptions options, const std::vector<EventListener>& listeners) {
+  options.emit = [&listeners](const Event& event) noexcept {
+    for (const EventListener& listener : listeners) listener(event);
+  };
+  options.accumulate = [](const executor::AccumulatorUpdate& update) { accumulators().merge(update); };
+  return options;
+}
+
+}  // namespace
+
+std::shared_ptr<Driver> driver_of(const Dataset& dataset) {
+  if (executor::Task::current() != nullptr) throw UsageError("datasets can be used only by the driver, not inside a task");
+  auto driver = dataset.driver.lock();
+  if (!driver) refuse_after_end();
+  return driver;
+}
+
+Driver::Driver(executor::Cluster& cluster, SchedulerOptions options)
+    : cluster_(cluster), catalog_(cluster), scheduler_(cluster, catalog_, connected(std::move(options), listeners_)) {}
+
+Driver::Lock Driver::lock_running() {
+  Lock lock(mutex_);
+  if (stop_status_) refuse_after_end();
+  return lock;
+}
+
+DatasetPtr Driver::adopt(DatasetSpec spec) {
+  auto dataset = std::make_shared<Dataset>(std::move(spec));
+  const Lock lock = lock_running();
+  catalog_.add(*dataset);
+  dataset->driver = weak_from_this();
+  return dataset;
+}
+
+void Driver::forget(Dataset& dataset) {
+  const Lock lock(mutex_);
+  if (!stop_status_) catalog_.remove(dataset);
+}
+
+std::vector<SharedBytes> Driver::run(Dataset& action, std::vector<PartitionId> partitions) {
+  Lock lock = lock_running();
+  return run(lock, action.name, [&] { return Goal(action, std::move(partitions)); });
+}
+
+std::vector<std::uint64_t> Driver::shuffled_rows(Dataset& reader) {
+  Lock lock = lock_running();
+  while (reader.shuffle->sizes.empty()) (void)run(lock, reader.name, [&] { return Goal::for_shuffle(reader); });
+  std::vector<std::uint64_t> rows;
+  rows.reserve(reader.partitions);
+  for (const auto& size : reader.shuffle->sizes) rows.push_back(size.totals.rows);
+  return rows;
+}
+
+std::vector<SharedBytes> Driver::run(Lock& lock, const std::string& name, FunctionRef<Goal()> goal) {
+  changed_.wait(lock, [this] { return !job_running_; });
+  job_finished_ = false;
+  scheduler_.submit(name, goal());
+  job_running_ = true;
+  wake_if_finished();
+
+  lock.unlock();
+  Backoff().yield_until([this] { return job_finished_.load(); });
+  lock.lock();
+  changed_.wait(lock, [this] { return scheduler_.finished(); });
+  JobOutcome outcome = scheduler_.take_outcome();
+  job_running_ = false;
+  changed_.notify_all();
+  if (outcome.error) std::rethrow_exception(outcome.error);
+  return std::move(outcome.results);
+}
+
+void Driver::wake_if_finished() {
+  if (scheduler_.finished() && !job_finished_.exchange(true)) changed_.notify_all();
+}
+
+void Driver::persist(Dataset& dataset, Storage level, serial::FunctionId kernel) {
+  Lock lock = lock_running();
+  changed_.wait(lock, [this] { return !job_running_; });  // another thread's job may be planned around the cache
+  catalog_.persist(dataset, level, kernel);
+}
+
+void Driver::publish(std::uint64_t broadcast, const SharedBytes& value) {
+  Lock lock = lock_running();
+  unconfirmed_broadcasts_.emplace(broadcast, value);
+  cluster_.send_all(command::Publish{broadcast, value});
+  changed_.wait(lock, [&] { return !unconfirmed_broadcasts_.contains(broadcast); });
+}
+
+void Driver::retract(std::uint64_t broadcast) {
+  const Lock lock = lock_running();
+  cluster_.send_all(command::Retract{broadcast});
+}
+
+void Driver::listen(EventListener listener) {
+  const Lock lock(mutex_);
+  listeners_.push_back(std::move(listener));
+}
+
+void Driver::exclusively(FunctionRef<void()> use) {
+  const Lock lock(mutex_);
+  use();
+}
+
+std::vector<unsigned> Driver::slots() {
+  const Lock lock(mutex_);
+  return {scheduler_.slots().begin(), scheduler_.slots().end()};
+}
+
+void Driver::stop(int status) {
+  const Lock lock(mutex_);
+  stop_status_ = status;
+  cluster_.send_all(command::Stop{status});
+}
+
+void Driver::receive(int rank, executor::Report report) {
+  const Lock lock(mutex_);
+  if (stop_status_) return;
+  if (const auto* published = std::get_if<executor::report::Published>(&report)) {
+    unconfirmed_broadcasts_.erase(published->broadcast);
+    changed_.notify_all();
+    return;
+  }
+  scheduler_.receive(rank, std::move(report));
+  wake_if_finished();
+}
+
+void Driver::recover(std::span<const int> lost, FunctionRef<void()> resume) {
+  const Lock lock(mutex_);
+  resume();
+  if (stop_status_) return cluster_.send_all(command::Stop{*stop_status_});
+  if (!lost.empty())
+    notify(fmt::format("lost rank{} {}; the others carry on, and compute again what was lost", lost.size() > 1 ? "s" : "", fmt::join(lost, ", ")));
+  for (const auto& [broadcast, value] : unconfirmed_broadcasts_) cluster_.send_all(command::Publish{broadcast, value});
+  scheduler_.recover(lost);
+  wake_if_finished();
+}
+
+}  // namespace sluice::scheduler

@@ -1,0 +1,69 @@
+// The scheduler as the user's threads meet it: blocking calls, safe from any thread.
+#pragma once
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "sluice/executor/cluster.hpp"
+#include "sluice/scheduler/catalog.hpp"
+#include "sluice/scheduler/scheduler.hpp"
+
+namespace sluice::scheduler {
+
+/// There is no scheduler thread. Whichever thread has news takes the lock and advances the state machine.
+class Driver final : public executor::Supervisor, public std::enable_shared_from_this<Driver> {
+ public:
+  /// `options.emit` and `options.accumulate` are set here.
+  Driver(executor::Cluster& cluster, SchedulerOptions options);
+
+  [[nodiscard]] DatasetPtr adopt(DatasetSpec spec);
+  void forget(Dataset& dataset);
+
+  /// Runs a job to its end, after any that other threads have begun, and rethrows its error.
+  [[nodiscard]] std::vector<SharedBytes> run(Dataset& action, std::vector<PartitionId> partitions);
+  /// The rows in each partition of the dataset's shuffle, after running its map side if need be.
+  [[nodiscard]] std::vector<std::uint64_t> shuffled_rows(Dataset& reader);
+
+  void persist(Dataset& dataset, Storage level, serial::FunctionId kernel);
+
+  /// Returns once every other rank has the value.
+  void publish(std::uint64_t broadcast, const SharedBytes& value);
+  void retract(std::uint64_t broadcast);
+
+  void listen(EventListener listener);
+  /// Calls `use` while the scheduler stands still, so that it may read datasets and what listeners have recorded.
+  void exclusively(FunctionRef<void()> use);
+  /// Of each rank; none for one that is lost.
+  [[nodiscard]] std::vector<unsigned> slots();
+
+  /// Tells every rank to stop. Nothing is sent afterwards.
+  void stop(int status);
+
+  void receive(int rank, executor::Report report) override;
+  void recover(std::span<const int> lost, FunctionRef<void()> resume) override;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  [[nodiscard]] Lock lock_running();
+  [[nodiscard]] std::vector<SharedBytes> run(Lock& lock, const std::string& name, FunctionRef<Goal()> goal);
+  void wake_if_finished();
+
+  executor::Cluster& cluster_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<EventListener> listeners_;
+  Catalog catalog_;
+  Scheduler scheduler_;
+  bool job_running_ = false;
+  std::atomic<bool> job_finished_{false};
+  std::map<std::uint64_t, SharedBytes> unconfirmed_broadcasts_;
+  std::optional<int> stop_status_;
+};
+
+/// The driver of a dataset. Throws UsageError if it has ended, or if the caller is a task.
+[[nodiscard]] std::shared_ptr<Driver> driver_of(const Dataset& dataset);
+
+}  // namespace sluice::scheduler

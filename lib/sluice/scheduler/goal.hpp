@@ -1,0 +1,65 @@
+// What a stage is run for.
+#pragma once
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "sluice/scheduler/lineage.hpp"
+
+namespace sluice::scheduler {
+
+/// What is known of a task's earlier attempts.
+struct TaskHistory {
+  unsigned attempts = 0;
+  unsigned failures = 0;
+  /// It had been sent to a rank that died, and has not finished since.
+  bool suspect = false;
+  unsigned deaths_alone = 0;
+  int last_rank = kNoRank;
+};
+
+/// Partitions of one dataset that a job needs computed. A goal is usually met by one stage, and takes more when
+/// blocks are evicted or ranks lost on the way.
+class Goal {
+ public:
+  /// The results of these partitions of an action.
+  Goal(Dataset& action, std::vector<PartitionId> partitions);
+  /// The map output of `reader`'s shuffle.
+  [[nodiscard]] static Goal for_shuffle(Dataset& reader);
+  [[nodiscard]] static Goal for_survey(Dataset& surveyed);
+
+  /// The dataset that its tasks compute.
+  [[nodiscard]] Dataset& last() const { return *last_; }
+  /// Null unless the goal is of that kind.
+  [[nodiscard]] Dataset* reader() const { return reader_; }
+  [[nodiscard]] Dataset* surveyed() const { return surveyed_; }
+
+  [[nodiscard]] PartitionId partition(std::size_t position) const { return partitions_[position]; }
+  [[nodiscard]] std::vector<std::size_t> missing() const;
+  [[nodiscard]] TaskHistory& history(std::size_t position) { return histories_[position]; }
+  [[nodiscard]] TaskHistory history_or_none(std::size_t position) const;
+
+  /// Keeps what a successful attempt made. False if an earlier one has already been counted in the accumulators.
+  bool accept(std::size_t position, int rank, executor::TaskReport& report);
+  [[nodiscard]] std::uint64_t result_bytes() const { return result_bytes_; }
+  [[nodiscard]] std::vector<SharedBytes> take_results();
+  void discard_results();
+
+  // Goals that must be met first, and those that wait for this one.
+  std::size_t awaited = 0;
+  std::vector<Goal*> dependents;
+
+ private:
+  Dataset* last_;
+  Dataset* reader_ = nullptr;
+  Dataset* surveyed_ = nullptr;
+  std::vector<PartitionId> partitions_;
+  std::vector<std::optional<SharedBytes>> results_;
+  std::vector<bool> counted_;
+  std::uint64_t result_bytes_ = 0;
+  std::map<std::size_t, TaskHistory> histories_;
+};
+
+[[nodiscard]] std::vector<PartitionId> all_partitions(const Dataset& dataset);
+
+}  // namespace sluice::scheduler

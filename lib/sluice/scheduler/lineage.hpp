@@ -1,0 +1,111 @@
+// The graph of datasets that the user's program builds on the driver. It is untyped, so the scheduler compiles once.
+#pragma once
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sluice/executor/protocol.hpp"
+
+namespace sluice::scheduler {
+
+class Driver;
+struct Dataset;
+using DatasetPtr = std::shared_ptr<Dataset>;
+
+/// Where a dataset's rows are known to be. Two datasets with equal ones can be joined without a shuffle.
+struct Partitioning {
+  PartitionId partitions = 0;
+  executor::Recipe rule;  ///< none for hashing
+  bool whole_row = false;  ///< the row is its own key; otherwise it is a pair, keyed by its first half
+
+  friend bool operator==(const Partitioning&, const Partitioning&) = default;
+};
+
+/// Something that must be found out, by a stage of its own, before a dataset can be computed: a sort's splitters,
+/// or the offsets of zip_with_index. So those operations are as lazy as any other.
+struct Survey {
+  DatasetPtr action;
+  /// Turns the action's results, in partition order, into the last argument of the dataset's kernel.
+  std::function<SharedBytes(const std::vector<SharedBytes>&)> conclude;
+  std::optional<SharedBytes> result;
+};
+
+struct MapOutput {
+  int rank = kNoRank;
+  AttemptId attempt = 0;
+  /// Set by the first attempt that succeeds, and kept when the output is lost, to tell if a later one differs.
+  std::optional<std::uint64_t> fingerprint;
+};
+
+/// A dataset's dependence on all partitions of another, and the state of the map output between them.
+struct Shuffle {
+  DatasetPtr writer;
+  std::vector<MapOutput> outputs;
+  /// Empty unless every output is there and sealed.
+  std::vector<shuffle::PartitionSize> sizes;
+  /// Some output was computed again and came out differently, so what was made from the old one is void.
+  bool changed = false;
+};
+
+struct CachedPartition {
+  int rank = kNoRank;
+  std::uint64_t bytes = 0;
+};
+
+/// Where a persisted dataset's partitions are, as far as the driver has heard.
+struct Cache {
+  Storage level = Storage::none;
+  serial::FunctionId kernel = serial::kNoFunction;
+  std::vector<CachedPartition> partitions;
+  std::size_t held = 0;
+
+  void set(PartitionId partition, CachedPartition place) {
+    held += (place.rank != kNoRank ? 1 : 0) - (partitions[partition].rank != kNoRank ? 1 : 0);
+    partitions[partition] = place;
+  }
+};
+
+/// What an operation says about the dataset that it makes.
+struct DatasetSpec {
+  std::string name;
+  PartitionId partitions = 0;
+  executor::Recipe recipe;
+  std::vector<DatasetPtr> parents = {};
+  executor::Layout layout = executor::Layout::aligned;
+  std::optional<Partitioning> partitioning = {};
+  /// One for each partition, sent only to the rank that computes it.
+  std::vector<SharedBytes> slices = {};
+  std::unique_ptr<Shuffle> shuffle = {};
+  std::unique_ptr<Survey> survey = {};
+  storage::BucketId lanes = 1;
+  /// A dataset with a shuffle whose partitions have as many rows as this one's.
+  DatasetPtr sized_like = {};
+  /// Its rows are the engine's (frames, lanes, results), not the user's.
+  bool internal = false;
+  bool pulls = false;
+};
+
+/// Once the driver has adopted it, whatever can change does so under the driver's lock.
+struct Dataset : DatasetSpec {
+  explicit Dataset(DatasetSpec spec) : DatasetSpec(std::move(spec)) {}
+  Dataset(const Dataset&) = delete;
+  Dataset& operator=(const Dataset&) = delete;
+  /// Frees the dataset's blocks on all ranks. It does not recurse, however long the lineage.
+  ~Dataset();
+
+  /// Calls `visit` for each dataset that this one needs: parents, its shuffle's writer and its survey's action.
+  void for_each_dependency(FunctionRef<void(const Dataset&)> visit) const;
+
+  DatasetId id = 0;  ///< greater than that of anything it depends on
+  std::uint64_t seed = 0;
+  unsigned cores = 1;
+  std::optional<Cache> cache;
+  std::weak_ptr<Driver> driver;
+};
+
+/// The lineage as an indented tree, one dataset a line, indented further at each shuffle and branch.
+[[nodiscard]] std::string describe_lineage(const Dataset& dataset);
+
+}  // namespace sluice::scheduler

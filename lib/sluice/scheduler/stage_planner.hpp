@@ -1,0 +1,53 @@
+// Cuts one stage out of the lineage.
+#pragma once
+#include <string>
+#include <vector>
+
+#include "sluice/scheduler/lineage.hpp"
+
+namespace sluice::scheduler {
+
+/// A partition that a task reads and does not compute.
+struct Need {
+  Dataset* dataset;
+  PartitionId partition;
+  bool cached;  ///< otherwise shuffled
+};
+
+struct TaskInputs {
+  std::vector<Need> needs;
+  std::vector<executor::Slice> slices;  ///< in order of dataset and partition
+};
+
+/// The walk back from the last dataset stops at shuffles and at wholly cached datasets, so its cost does not depend on
+/// what lies behind those. It does not recurse.
+class StagePlanner {
+ public:
+  explicit StagePlanner(Dataset& last);
+
+  /// The datasets of the stage whose surveys have not been made. The plan is of no use until there are none.
+  [[nodiscard]] const std::vector<Dataset*>& unsurveyed() const { return unsurveyed_; }
+  [[nodiscard]] bool fills_cache() const { return fills_cache_; }
+  /// The operation that makes the stage's rows, and what is done with them.
+  [[nodiscard]] std::string name() const;
+
+  [[nodiscard]] TaskInputs inputs_of(PartitionId partition);
+  [[nodiscard]] executor::StagePlan& plan() { return plan_; }
+
+ private:
+  struct Origin {
+    Dataset* dataset;
+    bool has_inputs;  ///< it, or a step before it, reads a slice, a shuffle or a cache
+  };
+
+  std::uint32_t add_step(Dataset& dataset, executor::Step step);
+  std::uint32_t add_steps(Dataset& dataset, std::vector<executor::StepInput> inputs);
+
+  executor::StagePlan plan_;
+  std::vector<Origin> origins_;  // one for each step
+  std::vector<Dataset*> unsurveyed_;
+  bool fills_cache_ = false;
+  std::vector<std::pair<std::uint32_t, PartitionId>> walk_;
+};
+
+}  // namespace sluice::scheduler

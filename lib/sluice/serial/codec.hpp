@@ -1,0 +1,149 @@
+// Turns values into bytes and back. The bytes are only for other ranks of the same program.
+#pragma once
+#include <new>
+#include <span>
+
+#include "sluice/serial/archive.hpp"
+#include "sluice/serial/stream.hpp"
+#include "sluice/serial/traits.hpp"
+
+namespace sluice {
+
+template <>
+struct Codec<SharedBytes> {
+  static void encode(serial::Writer& writer, const SharedBytes& value) {
+    writer.write_size(value.size());
+    writer.write(value.bytes().data(), value.size());
+  }
+  static void decode(serial::Reader& reader, SharedBytes& value) { value = reader.take_shared(reader.read_size()); }
+};
+
+}  // namespace sluice
+
+namespace sluice::serial {
+
+template <class T>
+concept FlatArray = std::ranges::contiguous_range<T> && Flat<std::ranges::range_value_t<T>>;
+
+template <class T>
+void encode(Writer& writer, const T& value) {
+  if constexpr (Borrowed<T>) {
+    static_assert(kNever<T>,
+                  "Sluice: a value that holds a pointer, a string_view or a span cannot be shuffled, cached, collected "
+                  "or sent to a task. Use a type that owns its data, such as std::string or std::vector.");
+  } else if constexpr (HasCodec<T>) {
+    Codec<T>::encode(writer, value);
+  } else if constexpr (Flat<T>) {
+    if constexpr (!std::is_empty_v<T>) writer.write(std::addressof(value), sizeof(T));
+  } else if constexpr (kIsA<T, std::optional>) {
+    encode(writer, value.has_value());
+    if (value) encode(writer, *value);
+  } else if constexpr (kIsA<T, std::variant>) {
+    writer.write_size(value.index());
+    std::visit([&writer](const auto& held) { encode(writer, held); }, value);
+  } else if constexpr (Container<T> || kIsArray<T>) {
+    writer.write_size(value.size());
+    if constexpr (FlatArray<T>)
+      writer.write(value.data(), value.size() * sizeof(typename T::value_type));
+    else
+      for (const typename T::value_type& element : value) encode(writer, element);
+  } else if constexpr (Product<T>) {
+    std::apply([&writer](const auto&... field) { (encode(writer, field), ...); }, fields(value));
+  } else {
+    save_archived(writer, value);
+  }
+}
+
+template <class T>
+[[nodiscard]] T decode(Reader& reader);
+
+/// Overwrites `value`, reusing the memory that it already owns.
+template <class T>
+void decode(Reader& reader, T& value) {
+  if constexpr (Borrowed<T>) {
+    // encode() has reported it.
+  } else if constexpr (HasCodec<T>) {
+    Codec<T>::decode(reader, value);
+  } else if constexpr (Flat<T>) {
+    if constexpr (!std::is_empty_v<T>) reader.read(std::addressof(value), sizeof(T));
+  } else if constexpr (kIsA<T, std::optional>) {
+    if (decode<bool>(reader))
+      value.emplace(decode<typename T::value_type>(reader));
+    else
+      value.reset();
+  } else if constexpr (kIsA<T, std::variant>) {
+    [&]<std::size_t... I>(std::index_sequence<I...>, std::size_t held) {
+      ((held == I ? void(value.template emplace<I>(decode<std::variant_alternative_t<I, T>>(reader))) : void()), ...);
+    }(std::make_index_sequence<std::variant_size_v<T>>{}, reader.read_size());
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    const ByteSpan text = reader.take(reader.read_size());
+    value.assign(reinterpret_cast<const char*>(text.data()), text.size());
+  } else if constexpr (Container<T> && Associative<T>) {
+    value.clear();
+    for (std::size_t left = reader.read_size(); left > 0; --left)
+      value.insert(value.end(), decode<typename T::value_type>(reader));
+  } else if constexpr (Container<T> || kIsArray<T>) {
+    using Element = typename T::value_type;
+    const std::size_t size = reader.read_size();
+    if constexpr (!std::is_default_constructible_v<Element> || !std::is_reference_v<std::ranges::range_reference_t<T>>) {
+      value.clear();
+      while (value.size() < size) value.push_back(decode<Element>(reader));
+    } else {
+      if constexpr (!kIsArray<T>) value.resize(size);
+      if constexpr (FlatArray<T>)
+        reader.read(value.data(), size * sizeof(Element));
+      else
+        for (Element& element : value) decode(reader, element);
+    }
+  } else if constexpr (Product<T>) {
+    std::apply([&reader](auto&... field) { (decode(reader, field), ...); }, fields(value));
+  } else {
+    load_archived(reader, value);
+  }
+}
+
+template <class T>
+T decode(Reader& reader) {
+  if constexpr (requires { Codec<T>::decode(reader); }) {
+    return Codec<T>::decode(reader);
+  } else if constexpr (Flat<T> && std::is_trivially_copyable_v<T>) {
+    std::array<std::byte, sizeof(T)> bytes{};
+    if constexpr (!std::is_empty_v<T>) reader.read(bytes.data(), sizeof(T));
+    return std::bit_cast<T>(bytes);
+  } else if constexpr (kIsA<T, std::pair> && !Flat<T>) {
+    // Braces evaluate in order. A map's pairs have a const key, so they cannot be decoded in place.
+    return T{decode<std::remove_const_t<typename T::first_type>>(reader), decode<typename T::second_type>(reader)};
+  } else if constexpr (Flat<T>) {
+    alignas(T) std::array<std::byte, sizeof(T)> bytes{};
+    if constexpr (!std::is_empty_v<T>) reader.read(bytes.data(), sizeof(T));
+    return *std::launder(reinterpret_cast<const T*>(bytes.data()));
+  } else {
+    T value{};
+    decode(reader, value);
+    return value;
+  }
+}
+
+/// Flat rows are laid end to end, sizeof(T) apart, so that they can be read where they lie.
+template <class T>
+void encode_rows(Writer& writer, std::span<const T> rows) {
+  if constexpr (Flat<T>)
+    writer.write(rows.data(), rows.size_bytes());
+  else
+    for (const T& row : rows) encode(writer, row);
+}
+
+template <class... Values>
+[[nodiscard]] SharedBytes to_bytes(const Values&... values) {
+  Writer writer;
+  (encode(writer, values), ...);
+  return writer.take();
+}
+
+template <class T>
+[[nodiscard]] T from_bytes(const SharedBytes& bytes) {
+  Reader reader(bytes);
+  return decode<T>(reader);
+}
+
+}  // namespace sluice::serial

@@ -1,0 +1,29 @@
+#include "sluice/shuffle/lane.hpp"
+
+#include <algorithm>
+
+namespace sluice::shuffle {
+
+BucketId lanes_per_partition(PartitionId partitions) {
+  constexpr BucketId kBuckets = 256;  // more would make the map side's scattered writes miss the cache
+  return ceil_div(kBuckets, std::max(1U, partitions));
+}
+
+std::vector<Lane> lanes_in(const storage::FrameSet& frames, BucketId first, BucketId count) {
+  std::vector<Lane> lanes;
+  lanes.reserve(count);
+  for (BucketId bucket = first; bucket < first + count; ++bucket) lanes.push_back({frames, bucket, frames.totals(bucket)});
+  return lanes;
+}
+
+std::vector<Lane> make_lanes(storage::Space& space, storage::Workspace& workspace, BucketId count,
+                             FunctionRef<void(BucketWriter&)> fill) {
+  storage::FrameStore store(space);
+  const auto keep = [&store](std::span<const storage::Frame> frames) { store.add(frames); };
+  BucketWriter writer(count, 0, 0, workspace, keep);
+  fill(writer);
+  writer.flush();
+  return lanes_in(store.seal(), 0, count);
+}
+
+}  // namespace sluice::shuffle

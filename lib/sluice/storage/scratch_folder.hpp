@@ -1,0 +1,12 @@
+// Where scratch files go.
+#pragma once
+#include <string>
+
+namespace sluice::storage {
+
+/// Returns the folder for scratch files, creating a `chosen` one if need be. With none chosen it takes the first
+/// writable folder on a local disk among the usual places. Failing that it takes one on shared storage, and says so.
+/// Never chooses a folder that is backed by memory; throws FileError if there is no other.
+[[nodiscard]] std::string prepare_scratch_folder(const std::string& chosen);
+
+}  // namespace sluice::storage
