@@ -35,7 +35,7 @@ file(GLOB base_sources CONFIGURE_DEPENDS sluice/base/*.cpp)
 add_library(sluice-base STATIC ${base_sources})
 target_link_libraries(sluice-base PUBLIC sluice-base-dependencies)
 
-file(GLOB sources CONFIGURE_DEPENDS sluice/*/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS sluice/*.cpp)
 list(REMOVE_ITEM sources ${base_sources})
 add_library(sluice-library STATIC ${sources} $<TARGET_OBJECTS:sluice-base>)
 add_library(Sluice::sluice ALIAS sluice-library)

@@ -11,6 +11,7 @@
 #include "mpi_settings.hpp"
 #include "rank_start.hpp"
 #include "sluice/base/log.hpp"
+#include "sluice/base/settings.hpp"
 #include "status_file.hpp"
 #include "supervisor.hpp"
 #include "system.hpp"
@@ -41,7 +42,7 @@ int launch(int ranks, std::vector<std::string> words) {
   words.front() = find_program(words.front());
   export_mpi_settings();
   if (ranks == 1) {
-    ::unsetenv(StatusFile::kVariable);  // it would belong to a job that started this one
+    ::unsetenv(kStatusFileVariable);  // it would belong to a job that started this one
     execute(std::move(words));
   }
 
@@ -49,7 +50,7 @@ int launch(int ranks, std::vector<std::string> words) {
   for (std::string& word : rank_command(words)) command.push_back(std::move(word));
   const Supervisor supervisor;
   const StatusFile status_file;
-  set_variable(StatusFile::kVariable, status_file.path());
+  set_variable(kStatusFileVariable, status_file.path());
   const Ending ending = supervisor.run(command);
   return exit_status(ending, status_file.read());
 }

@@ -9,8 +9,6 @@ namespace sluice::command {
 /// its exit status and "\n" when it finishes.
 class StatusFile {
  public:
-  static constexpr const char* kVariable = "SLUICE_STATUS_FILE";
-
   struct Report {
     bool started = false;
     std::optional<int> status;

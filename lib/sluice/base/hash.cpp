@@ -1,5 +1,6 @@
 #include "sluice/base/hash.hpp"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 namespace sluice {

@@ -11,6 +11,7 @@ using PartitionId = std::uint32_t;
 /// Tells one attempt at a task from every other attempt at any task of the same dataset.
 using AttemptId = std::uint32_t;
 
+inline constexpr PartitionId kMostPartitions = 1U << 24U;
 inline constexpr int kDriverRank = 0;
 inline constexpr int kNoRank = -1;
 

@@ -58,4 +58,8 @@ void radix_sort(std::span<SortEntry> entries, std::span<SortEntry> scratch) {
   insertion_sort(scratch.first(entries.size()), entries.data());
 }
 
+void sort_entries_by(std::span<SortEntry> entries, FunctionRef<bool(std::size_t, std::size_t)> less) {
+  std::ranges::stable_sort(entries, less, &SortEntry::digit);
+}
+
 }  // namespace sluice

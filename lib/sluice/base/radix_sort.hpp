@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <span>
 
+#include "sluice/base/function_ref.hpp"
+
 namespace sluice {
 
 struct SortEntry {
@@ -12,5 +14,8 @@ struct SortEntry {
 
 /// Stable. `scratch` must be as long as `entries`.
 void radix_sort(std::span<SortEntry> entries, std::span<SortEntry> scratch);
+
+/// For keys that digits cannot tell apart: a stable sort in which less(a, b) is given two entries' digits.
+void sort_entries_by(std::span<SortEntry> entries, FunctionRef<bool(std::size_t, std::size_t)> less);
 
 }  // namespace sluice

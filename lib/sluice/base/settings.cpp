@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "sluice/base/error.hpp"
+#include "sluice/base/ids.hpp"
 
 namespace sluice {
 namespace {
@@ -36,10 +37,10 @@ constexpr std::array kSettings{
                 [](Settings& s, std::string_view value) { s.driver_slots = whole_number(value, 0, kMostSlots); }},
     SettingInfo{"memory", "SIZE", "Memory budget of each rank, as 256M or 4G (default: its share of the node's)",
                 [](Settings& s, std::string_view value) { s.memory = size(value); }},
-    SettingInfo{"scratch", "DIR", "Folder for temporary files (default: TMPDIR)",
+    SettingInfo{"scratch", "DIR", "Folder for temporary files (default: one on the node's local disk)",
                 [](Settings& s, std::string_view value) { s.scratch = value; }},
     SettingInfo{"partitions", "N", "Partitions to cut an input into when the program names no count (default: 64)",
-                [](Settings& s, std::string_view value) { s.partitions = whole_number(value, 1, 1U << 24U); }},
+                [](Settings& s, std::string_view value) { s.partitions = whole_number(value, 1, kMostPartitions); }},
     SettingInfo{"task-attempts", "N", "Times a task is tried before its job fails (default: 4)",
                 [](Settings& s, std::string_view value) { s.task_attempts = whole_number(value, 1, 1000); }},
     SettingInfo{"max-result-size", "SIZE", "Most that one action may bring to the driver (default: 4G)",

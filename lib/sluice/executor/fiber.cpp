@@ -80,7 +80,16 @@ struct StackBounds {
 #if defined(__SANITIZE_ADDRESS__)
 void announce_switch(void** own, StackBounds to) { __sanitizer_start_switch_fiber(own, to.bottom, to.size); }
 void confirm_switch(void* own, StackBounds& from) { __sanitizer_finish_switch_fiber(own, &from.bottom, &from.size); }
+[[gnu::no_sanitize_address, gnu::noinline]] void free_frames(void* ended) {
+  void* own = nullptr;
+  StackBounds here;
+  __sanitizer_start_switch_fiber(&own, nullptr, 0);
+  __sanitizer_finish_switch_fiber(ended, &here.bottom, &here.size);
+  __sanitizer_start_switch_fiber(nullptr, here.bottom, here.size);
+  __sanitizer_finish_switch_fiber(own, nullptr, nullptr);
+}
 #else
+void free_frames(void* /*ended*/) {}
 void announce_switch(void** /*own*/, StackBounds /*to*/) {}
 void confirm_switch(void* /*own*/, StackBounds& /*from*/) {}
 #endif
@@ -98,7 +107,7 @@ class Fiber::State {
     if (!started_) start();
     if (!fiber_) return false;
     switch_to(fiber_, own_stack_);
-    if (!fiber_) stacks.give_back(stack_);
+    if (!fiber_) release();
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     return static_cast<bool>(fiber_);
   }
@@ -112,7 +121,7 @@ class Fiber::State {
     if (!fiber_) return;
     abandoned_ = true;
     switch_to(fiber_, own_stack_);
-    stacks.give_back(stack_);
+    release();
   }
 
  private:
@@ -120,6 +129,11 @@ class Fiber::State {
   struct KeepStack {
     static void deallocate(context::stack_context /*stack*/) {}
   };
+
+  void release() {
+    free_frames(last_frames_);
+    stacks.give_back(stack_);
+  }
 
   void start() {
     stack_ = stacks.take(stack_bytes_);
@@ -134,7 +148,7 @@ class Fiber::State {
                               } catch (...) {
                                 failure_ = std::current_exception();
                               }
-                              announce_switch(nullptr, caller_stack_);
+                              announce_switch(&last_frames_, caller_stack_);
                               return std::move(caller_);
                             });
   }
@@ -151,6 +165,7 @@ class Fiber::State {
   context::stack_context stack_;
   context::fiber fiber_, caller_;
   StackBounds own_stack_, caller_stack_;
+  void* last_frames_ = nullptr;
   std::exception_ptr failure_;
   bool started_ = false;
   bool abandoned_ = false;

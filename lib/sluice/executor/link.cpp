@@ -50,6 +50,7 @@ void Link::send_remote(int rank, SharedBytes bytes) {
 
 void Link::send_local(Command command) {
   const std::scoped_lock lock(mutex_);
+  if (recovering_) return;
   if (inbox_.empty() && !obeying_ && Executor::is_immediate(command)) {
     executor_.obey(std::move(command));
     return;
@@ -59,9 +60,14 @@ void Link::send_local(Command command) {
   roused_.notify_one();
 }
 
-int Link::serve() {
+void Link::ask_to_stop(int status) {
+  wanted_status_ = status;
+  deliver(report::StopWanted{status});
+}
+
+command::Stop Link::serve() {
   Backoff backoff;
-  while (!status_) {
+  while (!stop_) {
     try {
       if (poll())
         backoff.restart();
@@ -72,7 +78,8 @@ int Link::serve() {
     }
   }
   closed_ = true;
-  return *status_;
+  if (mailbox_) mailbox_->suspend();
+  return *stop_;
 }
 
 bool Link::poll() {
@@ -103,7 +110,7 @@ void Link::obey(Command command) {
   if (const auto* stop = std::get_if<command::Stop>(&command)) {
     executor_.end_all_stages();
     (void)comm::agree_on_error(world_, std::nullopt);
-    status_ = stop->status;
+    stop_ = *stop;
   } else {
     executor_.obey(std::move(command));
   }
@@ -118,6 +125,26 @@ void Link::sleep(Clock::duration duration) {
   roused_.wait_for(lock, duration, [this] { return rouse_; });
 }
 
-void Link::recover() { throw comm::PeerLost(); }
+void Link::recover() {
+  if (!world_.recoverable()) throw comm::PeerLost();
+  mailbox_->suspend();
+  {
+    const std::scoped_lock lock(mutex_);
+    recovering_ = true;
+    obeying_ = false;
+    inbox_.clear();
+    executor_.end_all_stages();
+  }
+  const std::vector<int> lost = world_.repair();
+  if (std::ranges::count(lost, kDriverRank) > 0) throw DriverLost();
+
+  const auto resume = [this] {
+    mailbox_->resume();
+    const std::scoped_lock lock(mutex_);
+    recovering_ = false;
+  };
+  supervisor_ != nullptr ? supervisor_->recover(lost, resume) : resume();
+  if (wanted_status_ != 0) ask_to_stop(wanted_status_);
+}
 
 }  // namespace sluice::executor

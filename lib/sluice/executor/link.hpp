@@ -12,6 +12,11 @@
 
 namespace sluice::executor {
 
+class DriverLost : public Error {
+ public:
+  DriverLost() : Error("the driver's process has died") {}
+};
+
 /// Between the driver and its own rank's executor, commands and reports are handed over without being encoded, and
 /// mostly without a change of thread.
 class Link final : public Cluster {
@@ -21,8 +26,10 @@ class Link final : public Cluster {
   /// On the driver's rank, before any command is sent.
   void attach(Supervisor& supervisor) { supervisor_ = &supervisor; }
 
-  /// Obeys the driver until it says to stop, and returns the status that it gave.
-  [[nodiscard]] int serve();
+  /// Obeys the driver until it says to stop. Throws if this rank cannot go on, as when the driver is lost.
+  [[nodiscard]] command::Stop serve();
+  /// Asks the driver to stop the program now. For any thread.
+  void ask_to_stop(int status);
   [[nodiscard]] Executor& executor() { return executor_; }
 
   void send(int rank, Command command) override;
@@ -42,7 +49,8 @@ class Link final : public Cluster {
   comm::World& world_;
   std::optional<comm::Mailbox> mailbox_;
   Supervisor* supervisor_ = nullptr;
-  std::optional<int> status_;
+  std::optional<command::Stop> stop_;
+  std::atomic<int> wanted_status_{0};
   std::atomic<bool> closed_{false};
 
   std::mutex mutex_;
@@ -50,6 +58,7 @@ class Link final : public Cluster {
   std::deque<Command> inbox_;
   bool obeying_ = false;  // serve() is using the executor
   bool rouse_ = false;
+  bool recovering_ = false;
 
   Executor executor_;
 };

@@ -105,6 +105,7 @@ struct Relay {
 /// Collective.
 struct Stop {
   int status;
+  bool early;  ///< a signal asked for it, and the driver's function has not returned
 };
 
 }  // namespace command
@@ -163,9 +164,14 @@ struct Published {
   std::uint64_t broadcast;
 };
 
+/// The rank has had a signal.
+struct StopWanted {
+  int status;
+};
+
 }  // namespace report
 
-using Report = std::variant<report::TasksEnded, report::Recalled, report::Exchanged, report::Sealed, report::Published>;
+using Report = std::variant<report::TasksEnded, report::Recalled, report::Exchanged, report::Sealed, report::Published, report::StopWanted>;
 
 // The codecs are compiled once, here.
 [[nodiscard]] SharedBytes encode_command(const Command& command);

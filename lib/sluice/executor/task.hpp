@@ -59,10 +59,11 @@ class Task {
     if (ended_.load(std::memory_order_relaxed)) throw Cancelled();
   }
 
-  /// The most rows, and about the most bytes, that a step should gather before passing them on.
-  [[nodiscard]] std::size_t batch_rows() const { return batch_rows_; }
+  /// About the most bytes that a step should gather before passing them on.
   [[nodiscard]] std::size_t batch_bytes() const { return batch_bytes_; }
-  void limit_batch_rows(std::size_t rows) { batch_rows_ = std::clamp<std::size_t>(rows, 1, batch_rows_); }
+  /// Batches start with this many rows and double, so a task that wants only a few computes only a few.
+  [[nodiscard]] std::size_t first_batch_rows() const { return first_batch_rows_; }
+  void start_batches_at(std::size_t rows) { first_batch_rows_ = std::max<std::size_t>(rows, 1); }
 
   [[nodiscard]] const SharedBytes& slice(DatasetId dataset, PartitionId partition) const;
 
@@ -91,7 +92,7 @@ class Task {
   Metrics metrics_;
   storage::Workspace workspace_;
   Call* call_ = nullptr;
-  std::size_t batch_rows_ = 1024;
+  std::size_t first_batch_rows_ = SIZE_MAX;
   std::size_t batch_bytes_;
   std::map<storage::BlockId, NewBlock> new_blocks_;
   std::mutex contributions_mutex_;

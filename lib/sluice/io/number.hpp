@@ -1,5 +1,6 @@
 // Numeric types chosen at run time, and exact conversion between them.
 #pragma once
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,6 +11,12 @@
 namespace sluice::io {
 
 enum class Number : std::uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f32, f64 };
+
+template <class T>
+[[nodiscard]] constexpr Number number_of() {
+  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? Number::f32 : Number::f64;
+  return static_cast<Number>(2 * std::countr_zero(sizeof(T)) + (std::is_signed_v<T> ? 0 : 1));
+}
 
 [[nodiscard]] std::size_t size_of(Number type);
 

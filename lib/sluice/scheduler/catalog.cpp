@@ -60,7 +60,8 @@ void Catalog::lose(std::span<const int> ranks) {
   }
 }
 
-void Catalog::discard_descendants(const Dataset& source) {
+void Catalog::discard_descendants(Dataset& source) {
+  if (source.cache) release_cache(source);
   std::unordered_set<DatasetId> tainted{source.id};
   for (auto at = datasets_.upper_bound(source.id); at != datasets_.end(); ++at) {
     Dataset& dataset = *at->second;

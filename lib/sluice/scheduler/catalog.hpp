@@ -23,7 +23,7 @@ class Catalog {
   /// Forgets the map output and the cached blocks of ranks that have died.
   void lose(std::span<const int> ranks);
   /// Discards everything that was computed from `source`, however indirectly.
-  void discard_descendants(const Dataset& source);
+  void discard_descendants(Dataset& source);
 
  private:
   void release_cache(Dataset& dataset);

@@ -38,7 +38,8 @@ Driver::Driver(executor::Cluster& cluster, SchedulerOptions options)
 
 Driver::Lock Driver::lock_running() {
   Lock lock(mutex_);
-  if (stop_status_) refuse_after_end();
+  changed_.wait(lock, [this] { return !stop_ || !stop_->early; });  // after a signal, the process is about to end
+  if (stop_) refuse_after_end();
   return lock;
 }
 
@@ -52,7 +53,7 @@ DatasetPtr Driver::adopt(DatasetSpec spec) {
 
 void Driver::forget(Dataset& dataset) {
   const Lock lock(mutex_);
-  if (!stop_status_) catalog_.remove(dataset);
+  if (!stop_) catalog_.remove(dataset);
 }
 
 std::vector<SharedBytes> Driver::run(Dataset& action, std::vector<PartitionId> partitions) {
@@ -126,13 +127,14 @@ std::vector<unsigned> Driver::slots() {
 
 void Driver::stop(int status) {
   const Lock lock(mutex_);
-  stop_status_ = status;
-  cluster_.send_all(command::Stop{status});
+  if (!stop_) cluster_.send_all(stop_.emplace(command::Stop{status, false}));
 }
 
 void Driver::receive(int rank, executor::Report report) {
   const Lock lock(mutex_);
-  if (stop_status_) return;
+  if (stop_) return;
+  if (const auto* wanted = std::get_if<executor::report::StopWanted>(&report))
+    return cluster_.send_all(stop_.emplace(command::Stop{wanted->status, true}));
   if (const auto* published = std::get_if<executor::report::Published>(&report)) {
     unconfirmed_broadcasts_.erase(published->broadcast);
     changed_.notify_all();
@@ -145,7 +147,7 @@ void Driver::receive(int rank, executor::Report report) {
 void Driver::recover(std::span<const int> lost, FunctionRef<void()> resume) {
   const Lock lock(mutex_);
   resume();
-  if (stop_status_) return cluster_.send_all(command::Stop{*stop_status_});
+  if (stop_) return cluster_.send_all(*stop_);
   if (!lost.empty())
     notify(fmt::format("lost rank{} {}; the others carry on, and compute again what was lost", lost.size() > 1 ? "s" : "", fmt::join(lost, ", ")));
   for (const auto& [broadcast, value] : unconfirmed_broadcasts_) cluster_.send_all(command::Publish{broadcast, value});

@@ -39,7 +39,7 @@ class Driver final : public executor::Supervisor, public std::enable_shared_from
   /// Of each rank; none for one that is lost.
   [[nodiscard]] std::vector<unsigned> slots();
 
-  /// Tells every rank to stop. Nothing is sent afterwards.
+  /// Tells every rank to stop, unless a signal already has. Nothing is sent afterwards.
   void stop(int status);
 
   void receive(int rank, executor::Report report) override;
@@ -60,7 +60,7 @@ class Driver final : public executor::Supervisor, public std::enable_shared_from
   bool job_running_ = false;
   std::atomic<bool> job_finished_{false};
   std::map<std::uint64_t, SharedBytes> unconfirmed_broadcasts_;
-  std::optional<int> stop_status_;
+  std::optional<executor::command::Stop> stop_;
 };
 
 /// The driver of a dataset. Throws UsageError if it has ended, or if the caller is a task.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sluice/executor/protocol.hpp"
+#include "sluice/io/file_list.hpp"
 
 namespace sluice::scheduler {
 
@@ -85,6 +86,9 @@ struct DatasetSpec {
   /// Its rows are the engine's (frames, lanes, results), not the user's.
   bool internal = false;
   bool pulls = false;
+  unsigned cores = 1;
+  /// What a source reads.
+  std::vector<io::InputFile> files = {};
 };
 
 /// Once the driver has adopted it, whatever can change does so under the driver's lock.
@@ -100,7 +104,6 @@ struct Dataset : DatasetSpec {
 
   DatasetId id = 0;  ///< greater than that of anything it depends on
   std::uint64_t seed = 0;
-  unsigned cores = 1;
   std::optional<Cache> cache;
   std::weak_ptr<Driver> driver;
 };

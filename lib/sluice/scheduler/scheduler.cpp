@@ -204,10 +204,11 @@ void Scheduler::on(int /*rank*/, report::Sealed& sealed) {
   Dataset& reader = *goal.reader();
   reader.shuffle->sizes = std::move(sealed.sizes);
   end_stage(sealed.stage, true);
-  if (!std::exchange(reader.shuffle->changed, false) || &goal == root_) return meet(goal);
+  if (!std::exchange(reader.shuffle->changed, false)) return meet(goal);
 
   // Rows made from the old output and from the new must not meet in one answer.
   catalog_.discard_descendants(reader);
+  if (&goal == root_) return meet(goal);
   for (auto& [id, other] : goals_) other.discard_results();
   restart_job();
 }

@@ -76,6 +76,7 @@ class Scheduler {
   void on(int rank, executor::report::Exchanged& exchanged);
   void on(int rank, executor::report::Sealed& sealed);
   void on(int /*rank*/, executor::report::Published& /*published*/) {}
+  void on(int /*rank*/, executor::report::StopWanted& /*wanted*/) {}
   void on_task(int rank, Stage& stage, executor::TaskReport& report);
 
   template <class Detail>

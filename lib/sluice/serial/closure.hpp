@@ -59,7 +59,7 @@ class Closure {
 template <class F, class... Extra>
 struct Codec<Closure<F, Extra...>> {
   static void encode(serial::Writer& writer, const Closure<F, Extra...>& closure) {
-    if constexpr (!std::is_empty_v<F>) writer.write(std::addressof(closure.f_), sizeof(F));
+    if constexpr (!std::is_empty_v<F>) serial::write_flat(writer, std::addressof(closure.f_), 1);
     std::apply([&](const Extra&... extra) { (serial::encode(writer, extra), ...); }, closure.extra_);
   }
 
@@ -94,5 +94,9 @@ template <class F, class... Extra>
         std::move(f), extra...);
   }
 }
+
+/// What with() makes.
+template <class F, class... Extra>
+using Packed = decltype(with(std::declval<F>(), std::declval<const Extra&>()...));
 
 }  // namespace sluice

@@ -25,6 +25,26 @@ namespace sluice::serial {
 template <class T>
 concept FlatArray = std::ranges::contiguous_range<T> && Flat<std::ranges::range_value_t<T>>;
 
+/// Writes values that are nothing but their bytes. Padding is written as zeros, so that equal values give equal bytes
+/// and stray memory reaches no file.
+template <class T>
+void write_flat(Writer& writer, const T* values, std::size_t count) {
+  if (count == 0) return;
+  std::byte* out = writer.claim(count * sizeof(T));
+#if __has_builtin(__builtin_clear_padding)
+  if constexpr (!std::has_unique_object_representations_v<T> && !std::is_same_v<T, double> && !std::is_same_v<T, float> &&
+                std::is_copy_constructible_v<T> && sizeof(T) <= 4 * kKiB) {
+    for (const T& value : std::span(values, count)) {
+      T copy = value;
+      __builtin_clear_padding(&copy);
+      std::memcpy(std::exchange(out, out + sizeof(T)), static_cast<const void*>(&copy), sizeof(T));
+    }
+    return;
+  }
+#endif
+  std::memcpy(out, static_cast<const void*>(values), count * sizeof(T));
+}
+
 template <class T>
 void encode(Writer& writer, const T& value) {
   if constexpr (Borrowed<T>) {
@@ -34,7 +54,7 @@ void encode(Writer& writer, const T& value) {
   } else if constexpr (HasCodec<T>) {
     Codec<T>::encode(writer, value);
   } else if constexpr (Flat<T>) {
-    if constexpr (!std::is_empty_v<T>) writer.write(std::addressof(value), sizeof(T));
+    write_flat(writer, std::addressof(value), 1);
   } else if constexpr (kIsA<T, std::optional>) {
     encode(writer, value.has_value());
     if (value) encode(writer, *value);
@@ -44,7 +64,7 @@ void encode(Writer& writer, const T& value) {
   } else if constexpr (Container<T> || kIsArray<T>) {
     writer.write_size(value.size());
     if constexpr (FlatArray<T>)
-      writer.write(value.data(), value.size() * sizeof(typename T::value_type));
+      write_flat(writer, value.data(), value.size());
     else
       for (const typename T::value_type& element : value) encode(writer, element);
   } else if constexpr (Product<T>) {
@@ -65,7 +85,11 @@ void decode(Reader& reader, T& value) {
   } else if constexpr (HasCodec<T>) {
     Codec<T>::decode(reader, value);
   } else if constexpr (Flat<T>) {
-    if constexpr (!std::is_empty_v<T>) reader.read(std::addressof(value), sizeof(T));
+    // An empty member may share its byte with another.
+    if constexpr (std::is_empty_v<T>)
+      (void)reader.take(sizeof(T));
+    else
+      reader.read(std::addressof(value), sizeof(T));
   } else if constexpr (kIsA<T, std::optional>) {
     if (decode<bool>(reader))
       value.emplace(decode<typename T::value_type>(reader));
@@ -108,14 +132,14 @@ T decode(Reader& reader) {
     return Codec<T>::decode(reader);
   } else if constexpr (Flat<T> && std::is_trivially_copyable_v<T>) {
     std::array<std::byte, sizeof(T)> bytes{};
-    if constexpr (!std::is_empty_v<T>) reader.read(bytes.data(), sizeof(T));
+    reader.read(bytes.data(), sizeof(T));
     return std::bit_cast<T>(bytes);
   } else if constexpr (kIsA<T, std::pair> && !Flat<T>) {
     // Braces evaluate in order. A map's pairs have a const key, so they cannot be decoded in place.
     return T{decode<std::remove_const_t<typename T::first_type>>(reader), decode<typename T::second_type>(reader)};
   } else if constexpr (Flat<T>) {
     alignas(T) std::array<std::byte, sizeof(T)> bytes{};
-    if constexpr (!std::is_empty_v<T>) reader.read(bytes.data(), sizeof(T));
+    reader.read(bytes.data(), sizeof(T));
     return *std::launder(reinterpret_cast<const T*>(bytes.data()));
   } else {
     T value{};
@@ -128,7 +152,7 @@ T decode(Reader& reader) {
 template <class T>
 void encode_rows(Writer& writer, std::span<const T> rows) {
   if constexpr (Flat<T>)
-    writer.write(rows.data(), rows.size_bytes());
+    write_flat(writer, rows.data(), rows.size());
   else
     for (const T& row : rows) encode(writer, row);
 }

@@ -9,7 +9,7 @@ namespace sluice::serial {
 /// A class that is sorted by its own operator<.
 template <class K>
 concept OwnOrder = std::is_class_v<K> && !OrderedRange<K> && !kIsA<K, std::optional> && !kIsA<K, std::pair> &&
-                   !kIsA<K, std::tuple> && requires(const K& key) { static_cast<bool>(key < key); };
+                   !kIsA<K, std::tuple> && !kIsA<K, std::variant> && requires(const K& key) { static_cast<bool>(key < key); };
 
 /// Negative, zero or positive, as `a` comes before, with or after `b`.
 template <class K>
@@ -24,6 +24,12 @@ template <class K>
     return int{order > 0} - int{order < 0};
   } else if constexpr (kIsA<K, std::optional>) {
     return a && b ? compare_keys(*a, *b) : int{a.has_value()} - int{b.has_value()};
+  } else if constexpr (kIsA<K, std::variant>) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      int order = compare_keys(a.index(), b.index());
+      if (order == 0) ((a.index() == I ? void(order = compare_keys(std::get<I>(a), std::get<I>(b))) : void()), ...);
+      return order;
+    }(std::make_index_sequence<std::variant_size_v<K>>{});
   } else if constexpr (OrderedRange<K>) {
     auto other = b.begin();
     for (auto mine = a.begin(); mine != a.end() && other != b.end(); ++mine, ++other)
@@ -42,6 +48,13 @@ template <class K>
     return 0;
   }
 }
+
+struct KeyLess {
+  template <class K>
+  bool operator()(const K& a, const K& b) const {
+    return compare_keys(a, b) < 0;
+  }
+};
 
 /// Eight bytes of a key's normal form: a byte string, padded with zeros, that never contradicts compare_keys. Sorts
 /// compare these numbers, and look at the keys themselves only to settle ties.

@@ -28,10 +28,15 @@ class Writer {
   }
   ~Writer() = default;
 
-  /// Appends `size` bytes for the caller to fill in.
-  [[nodiscard]] std::byte* claim(std::size_t size) {
+  /// Makes room for `size` more bytes.
+  void reserve(std::size_t size) {
     if (size > static_cast<std::size_t>(end_ - cursor_)) [[unlikely]]
       grow(size);
+  }
+
+  /// Appends `size` bytes for the caller to fill in.
+  [[nodiscard]] std::byte* claim(std::size_t size) {
+    reserve(size);
     return std::exchange(cursor_, cursor_ + size);
   }
 
@@ -99,6 +104,7 @@ class Reader {
     fail();
   }
 
+  [[nodiscard]] std::size_t remaining() const { return rest_.size(); }
   [[nodiscard]] bool done() const { return rest_.empty(); }
   [[nodiscard]] std::unique_ptr<BlockState>& state() { return state_; }
 

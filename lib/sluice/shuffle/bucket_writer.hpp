@@ -49,7 +49,7 @@ class BucketWriter {
     if constexpr (serial::Flat<T>) {
       for (const T& row : rows) {
         Bucket& bucket = buckets[*ids++];
-        std::memcpy(bucket.writer.claim(sizeof(T)), &row, sizeof(T));
+        serial::write_flat(bucket.writer, &row, 1);
         ++bucket.rows;
       }
       note_buffered(rows.size_bytes());

@@ -16,14 +16,12 @@ std::vector<Lane> lanes_in(const storage::FrameSet& frames, BucketId first, Buck
   return lanes;
 }
 
-std::vector<Lane> make_lanes(storage::Space& space, storage::Workspace& workspace, BucketId count,
-                             FunctionRef<void(BucketWriter&)> fill) {
-  storage::FrameStore store(space);
-  const auto keep = [&store](std::span<const storage::Frame> frames) { store.add(frames); };
-  BucketWriter writer(count, 0, 0, workspace, keep);
-  fill(writer);
-  writer.flush();
-  return lanes_in(store.seal(), 0, count);
+LaneBuilder::LaneBuilder(storage::Space& space, storage::Workspace& workspace, BucketId count)
+    : count_(count), store_(space), writer_(count, 0, 0, workspace, *this) {}
+
+std::vector<Lane> LaneBuilder::finish() {
+  writer_.flush();
+  return lanes_in(store_.seal(), 0, count_);
 }
 
 }  // namespace sluice::shuffle

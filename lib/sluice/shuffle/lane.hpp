@@ -27,8 +27,21 @@ struct Lane {
 
 [[nodiscard]] std::vector<Lane> lanes_in(const storage::FrameSet& frames, BucketId first, BucketId count);
 
-/// Makes `count` lanes of whatever `fill` writes. They spill as any others do.
-[[nodiscard]] std::vector<Lane> make_lanes(storage::Space& space, storage::Workspace& workspace, BucketId count,
-                                           FunctionRef<void(BucketWriter&)> fill);
+/// Makes lanes within a task. They spill as any others do.
+class LaneBuilder {
+ public:
+  LaneBuilder(storage::Space& space, storage::Workspace& workspace, BucketId count);
+
+  [[nodiscard]] BucketWriter& writer() { return writer_; }
+  [[nodiscard]] std::vector<Lane> finish();
+
+  /// Takes the writer's frames.
+  void operator()(std::span<const storage::Frame> frames) { store_.add(frames); }
+
+ private:
+  BucketId count_;
+  storage::FrameStore store_;
+  BucketWriter writer_;
+};
 
 }  // namespace sluice::shuffle

@@ -13,6 +13,8 @@ enum class Storage : std::uint8_t {
   disk,             ///< encoded, on disk
 };
 
+[[nodiscard]] constexpr bool keeps_objects(Storage level) { return level == Storage::memory; }
+
 [[nodiscard]] constexpr std::string_view name_of(Storage level) {
   switch (level) {
     case Storage::memory:

@@ -1,0 +1,131 @@
+// The driver's way in: it makes datasets and shared variables, and tells about the ranks and the last job.
+#pragma once
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "sluice/base/settings.hpp"
+#include "sluice/monitor/job_info.hpp"
+#include "sluice/rdd/ops/sources.hpp"
+#include "sluice/rdd/rdd.hpp"
+#include "sluice/rdd/shared_variables.hpp"
+
+namespace sluice {
+
+/// Any thread of the driver may use it and its datasets; their jobs run one after another. With no partition count
+/// given, a source picks one from its size, and never from the number of ranks.
+class Context {
+ public:
+  using Count = std::optional<Partitions>;
+
+  /// sluice::run makes it.
+  Context(std::shared_ptr<scheduler::Driver> driver, Settings settings);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() = default;
+
+  /// Copies the rows, and cuts them into consecutive runs.
+  template <std::ranges::forward_range Range>
+  [[nodiscard]] auto parallelize(Range&& rows, Count partitions = {}) const {
+    using T = typename Unkeyed<std::ranges::range_value_t<Range>>::Type;
+    return source<T>(rdd::local_source<T>(rows, cut(partitions)));
+  }
+  template <class T>
+  [[nodiscard]] Rdd<T> parallelize(std::initializer_list<T> rows, Count partitions = {}) const {
+    return source<T>(rdd::local_source<T>(rows, cut(partitions)));
+  }
+
+  /// From `start` up to, but not including, `end`.
+  [[nodiscard]] Rdd<std::int64_t> range(std::int64_t start, std::int64_t end, Count partitions = {}) const {
+    return range(start, end, 1, partitions);
+  }
+  [[nodiscard]] Rdd<std::int64_t> range(std::int64_t start, std::int64_t end, std::int64_t step, Count partitions = {}) const {
+    return source<std::int64_t>(rdd::range_source(start, end, step, cut(partitions)));
+  }
+
+  /// The lines of a file, a folder or a glob, which may be compressed with gzip or zstd. Throws FileError.
+  [[nodiscard]] Rdd<std::string> text_file(const std::string& pattern, Count partitions = {}) const {
+    return text_files({pattern}, partitions);
+  }
+  [[nodiscard]] Rdd<std::string> text_files(const std::vector<std::string>& patterns, Count partitions = {}) const {
+    return source<std::string>(rdd::text_source(patterns, cut(partitions)));
+  }
+
+  /// Files of records that are sizeof(T) bytes each, laid out as T is.
+  template <class T>
+  [[nodiscard]] Rdd<T> binary_records(const std::string& pattern, Count partitions = {}) const {
+    return source<T>(rdd::record_source({pattern}, sizeof(T), rdd::recipe<rdd::ReadRecords<T>>(), cut(partitions)));
+  }
+
+  /// A numeric dataset, along its first axis. T is a number, or a std::array or std::vector for the other axes.
+  /// A value that T cannot hold exactly is an error.
+  template <class T>
+  [[nodiscard]] Rdd<T> hdf5(const std::string& path, const std::string& dataset, Count partitions = {}) const {
+    return source<T>(rdd::hdf5_source(path, dataset, rdd::hdf5_row<T>(), rdd::recipe<rdd::ReadHdf5<T>>(), cut(partitions)));
+  }
+
+  template <class T>
+  [[nodiscard]] Rdd<T> union_all(const std::vector<Rdd<T>>& datasets) const {
+    if (datasets.empty()) return parallelize(std::vector<T>());
+    std::vector<rdd::DatasetPtr> all;
+    all.reserve(datasets.size());
+    for (const Rdd<T>& each : datasets) all.push_back(each.dataset());
+    return Rdd<T>(rdd::concatenate(std::move(all)));
+  }
+
+  /// Returns once every rank has the value.
+  template <class T>
+  [[nodiscard]] Broadcast<T> broadcast(T value) {
+    const auto held = std::make_shared<const T>(std::move(value));
+    return Broadcast<T>(publish(held, [&held] { return serial::to_bytes(*held); }));
+  }
+  /// Frees the value on every rank. A dataset that uses it can no longer be computed.
+  template <class T>
+  void destroy(Broadcast<T> variable) {
+    retract(variable.id());
+  }
+
+  /// merge(total, value) captures nothing, and is associative.
+  template <class T, class Merge = std::plus<>>
+  [[nodiscard]] Accumulator<T, Merge> accumulator(T initial = T(), Merge /*merge*/ = {}) const {
+    static_assert(std::is_empty_v<Merge>, "Sluice: an accumulator's merging function may capture nothing.");
+    return Accumulator<T, Merge>::start(std::move(initial));
+  }
+
+  /// The last job that ended, with or without success.
+  [[nodiscard]] JobInfo last_job() const;
+  void listen(EventListener listener);
+
+  /// As at the start.
+  [[nodiscard]] std::size_t ranks() const;
+  /// On all ranks that are alive.
+  [[nodiscard]] std::size_t slots() const;
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+
+ private:
+  /// A map's pairs have a const key.
+  template <class T>
+  struct Unkeyed {
+    using Type = std::conditional_t<std::is_same_v<T, const char*>, std::string, T>;
+  };
+  template <class K, class V>
+  struct Unkeyed<std::pair<const K, V>> {
+    using Type = std::pair<K, V>;
+  };
+
+  template <class T>
+  [[nodiscard]] Rdd<T> source(rdd::DatasetSpec spec) const {
+    return Rdd<T>(adopt(std::move(spec)));
+  }
+  [[nodiscard]] rdd::DatasetPtr adopt(rdd::DatasetSpec spec) const;
+  [[nodiscard]] rdd::SourceCut cut(Count partitions) const { return {partitions, settings_.partitions}; }
+  [[nodiscard]] std::uint64_t publish(executor::Broadcasts::Value value, FunctionRef<SharedBytes()> encode);
+  void retract(std::uint64_t broadcast);
+
+  std::shared_ptr<scheduler::Driver> driver_;
+  Settings settings_;
+  std::shared_ptr<monitor::JobRecorder> recorder_;
+  std::atomic<std::uint64_t> broadcasts_{0};
+};
+
+}  // namespace sluice

@@ -1,0 +1,71 @@
+#include "sluice/rdd/ops/collect.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "sluice/scheduler/driver.hpp"
+
+namespace sluice::rdd {
+namespace {
+
+struct Count {
+  using Row = SharedBytes;
+  void operator()(Call& call, Sink<Row> sink) const {
+    std::uint64_t total = 0;
+    call.read_raw(0, call.partition(), [&total](const void* /*rows*/, std::size_t count) { total += count; });
+    sink.one(serial::to_bytes(total));
+  }
+};
+
+std::vector<std::uint64_t> running_totals(std::vector<std::uint64_t> counts) {
+  counts.push_back(0);
+  std::exclusive_scan(counts.begin(), counts.end(), counts.begin(), std::uint64_t{0});
+  return counts;
+}
+
+}  // namespace
+
+std::vector<SharedBytes> scan_for_rows(PartitionId partitions, std::uint64_t count,
+                                       FunctionRef<DatasetPtr(std::uint64_t most)> make_collector) {
+  constexpr double kMostGrowth = 4;
+  std::vector<SharedBytes> blocks;
+  for (std::uint64_t found = 0; found < count && blocks.size() < partitions;) {
+    const auto scanned = static_cast<PartitionId>(blocks.size());
+    const double growth = found == 0 ? kMostGrowth : std::min(kMostGrowth, static_cast<double>(count - found) / static_cast<double>(found));
+    const auto more = std::clamp<PartitionId>(static_cast<PartitionId>(std::ceil(scanned * growth)), 1, partitions - scanned);
+    for (SharedBytes& block : run_action(make_collector(count - found), scanned, more)) {
+      found += packed_count(block);
+      blocks.push_back(std::move(block));
+    }
+  }
+  return blocks;
+}
+
+DatasetPtr counter(const DatasetPtr& input, std::string_view name) {
+  return derive(input, name, recipe<Count>(), {.internal = true});
+}
+
+std::vector<std::uint64_t> offsets_from(const std::vector<SharedBytes>& counts) {
+  std::vector<std::uint64_t> decoded(counts.size());
+  std::ranges::transform(counts, decoded.begin(), serial::from_bytes<std::uint64_t>);
+  return running_totals(std::move(decoded));
+}
+
+std::vector<std::uint64_t> partition_offsets(const DatasetPtr& input) {
+  const DatasetPtr shuffled = input->sized_like;
+  if (!shuffled) return offsets_from(run_action(counter(input, "count")));
+  return running_totals(scheduler::driver_of(*input)->shuffled_rows(*shuffled));
+}
+
+void check_recount(const Call& call, std::span<const std::uint64_t> offsets, std::uint64_t end) {
+  const std::uint64_t start = offsets[call.partition()];
+  if (end == offsets[call.partition() + 1]) return;
+  throw UsageError(fmt::format("the partition had {} rows when it was counted and {} when it was computed again; make "
+                               "the steps before this one repeatable, or checkpoint their result",
+                               offsets[call.partition() + 1] - start, end - start));
+}
+
+void refuse_empty(std::string_view action) { throw UsageError(fmt::format("{}() needs a row, and the dataset has none", action)); }
+
+}  // namespace sluice::rdd

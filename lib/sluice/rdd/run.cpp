@@ -1,0 +1,149 @@
+#include "sluice/rdd/run.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <thread>
+
+#include "sluice/base/log.hpp"
+#include "sluice/base/stop_signals.hpp"
+#include "sluice/executor/link.hpp"
+#include "sluice/executor/sudden_death.hpp"
+#include "sluice/rdd/context.hpp"
+#include "sluice/rdd/setup.hpp"
+#include "sluice/scheduler/driver.hpp"
+
+namespace sluice::rdd {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kUsageStatus = 2;
+constexpr int kInterruptedStatus = 128 + SIGINT;
+/// How long an orderly stop may take before the rank just ends.
+constexpr auto kStopDeadline = 2s;
+/// How long cancelled tasks get to leave the user's code.
+constexpr auto kTaskPatience = 500ms;
+
+/// mpirun can exit with 0 after losing a node, so the launcher takes the driver's own word.
+void tell_launcher(const std::string& word) {
+  if (const char* const path = std::getenv(kStatusFileVariable)) std::ofstream(path) << word << '\n';
+}
+
+/// This process's part in a running program.
+class Rank {
+ public:
+  Rank(comm::World& world, const Setup& setup) : world_(world), link_(std::make_unique<executor::Link>(world, setup.site)) {
+    if (world.rank() != kDriverRank) return;
+    scheduler::SchedulerOptions options;
+    options.slots = setup.slots;
+    options.task_attempts = setup.settings.task_attempts;
+    options.max_result_size = setup.site.max_result_size;
+    driver_ = std::make_shared<scheduler::Driver>(*link_, std::move(options));
+    link_->attach(*driver_);
+  }
+
+  int run(const Settings& settings, FunctionRef<int(Context&)> program) {
+    const StopSignals signals([this](int signal) { stop_early(signal == SIGINT ? kInterruptedStatus : kResumeStatus); });
+    const executor::SuddenDeathGuard guard(world_, [this](int status) { end_driver(status); });
+    if (!driver_) return end(serve());
+
+    tell_launcher("running");
+    server_ = std::thread([this] { (void)serve(); });
+    int status = EXIT_FAILURE;
+    try {
+      Context context(driver_, settings);
+      status = program(context);
+    } catch (...) {
+      notify("error: " + current_error_message());
+    }
+    return end_driver(status);
+  }
+
+ private:
+  /// Returns only if the program ends of its own accord.
+  int serve() {
+    try {
+      const executor::command::Stop stop = link_->serve();
+      if (stop.early) exit_early(stop.status);
+      return stop.status;
+    } catch (const executor::DriverLost& lost) {
+      // Every survivor gets here, and mpirun reports failure only if they exit with it.
+      if (world_.rank() == 1) notify(std::string("error: ") + lost.what());
+      std::_Exit(EXIT_FAILURE);
+    } catch (...) {
+      notify(fmt::format("error: rank {} cannot go on: {}", world_.rank(), current_error_message()));
+      if (driver_) io::discard_staged_outputs();
+      world_.abort();
+    }
+  }
+
+  void stop_early(int status) {
+    link_->ask_to_stop(status);
+    std::this_thread::sleep_for(kStopDeadline);
+    exit_early(status);
+  }
+
+  /// The user's function may be anywhere, so nothing is unwound.
+  [[noreturn]] void exit_early(int status) {
+    static std::mutex only_once;
+    only_once.lock();
+    if (driver_) {
+      io::discard_staged_outputs();
+      if (status == kResumeStatus) notify("stopped early by a signal; run the program again to resume it");
+      tell_launcher(std::to_string(status));
+    }
+    (void)std::fflush(stdout);
+    // A shell breaks out of its loop only if the command died of the signal itself.
+    if (status == kInterruptedStatus && !world_.launched() && std::signal(SIGINT, SIG_DFL) != SIG_ERR) (void)std::raise(SIGINT);
+    std::_Exit(status);
+  }
+
+  int end_driver(int status) {
+    std::cout.flush();
+    driver_->stop(status);
+    server_.join();
+    tell_launcher(std::to_string(status));
+    return end(status);
+  }
+
+  int end(int status) {
+    if (link_->executor().stop(kTaskPatience))
+      executor::broadcasts().clear();
+    else
+      (void)link_.release();  // NOLINT(*-unused-return-value): a task is stuck in the user's code, and still uses it
+    scheduler::accumulators().clear();
+    world_.finish();
+    return status;
+  }
+
+  comm::World& world_;
+  std::shared_ptr<scheduler::Driver> driver_;
+  std::unique_ptr<executor::Link> link_;
+  std::thread server_;
+};
+
+}  // namespace
+
+int run_program(int argc, char** argv, FunctionRef<int(Context&)> driver) {
+  const serial::FrozenRegistry frozen;
+  comm::World world(argc, argv);
+  Setup setup;
+  try {
+    setup = agree_on_setup(world);
+  } catch (const UsageError& error) {
+    if (world.rank() == kDriverRank) notify(std::string("error: ") + error.what());
+    world.finish();
+    return kUsageStatus;
+  } catch (...) {
+    notify(fmt::format("error: rank {} could not start: {}", world.rank(), current_error_message()));
+    world.abort();
+  }
+  return Rank(world, setup).run(setup.settings, driver);
+}
+
+}  // namespace sluice::rdd
