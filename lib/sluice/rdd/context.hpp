@@ -27,12 +27,12 @@ class Context {
   /// Copies the rows, and cuts them into consecutive runs.
   template <std::ranges::forward_range Range>
   [[nodiscard]] auto parallelize(Range&& rows, Count partitions = {}) const {
-    using T = typename Unkeyed<std::ranges::range_value_t<Range>>::Type;
+    using T = typename Storable<std::ranges::range_value_t<Range>>::Type;
     return source<T>(rdd::local_source<T>(rows, cut(partitions)));
   }
   template <class T>
-  [[nodiscard]] Rdd<T> parallelize(std::initializer_list<T> rows, Count partitions = {}) const {
-    return source<T>(rdd::local_source<T>(rows, cut(partitions)));
+  [[nodiscard]] auto parallelize(std::initializer_list<T> rows, Count partitions = {}) const {
+    return parallelize(std::views::all(rows), partitions);
   }
 
   /// From `start` up to, but not including, `end`.
@@ -103,13 +103,13 @@ class Context {
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
  private:
-  /// A map's pairs have a const key.
+  /// A map's pairs have a const key, and a string literal is a pointer.
   template <class T>
-  struct Unkeyed {
+  struct Storable {
     using Type = std::conditional_t<std::is_same_v<T, const char*>, std::string, T>;
   };
   template <class K, class V>
-  struct Unkeyed<std::pair<const K, V>> {
+  struct Storable<std::pair<const K, V>> {
     using Type = std::pair<K, V>;
   };
 
