@@ -30,7 +30,9 @@ struct Bench {
   }
 };
 
-std::int64_t wordcount(const Bench& bench) { return count_words(bench.context.text_file(bench.folder + "/words.txt")).count(); }
+std::int64_t wordcount(const Bench& bench) {
+  return count_words(bench.context.text_file(bench.folder + "/words.txt")).count();
+}
 
 /// Counts the records that are in order.
 std::int64_t sort(const Bench& bench) {
@@ -91,7 +93,9 @@ int main(int argc, char** argv) {
     std::vector<std::string> chosen;
     CLI::App app("Times the benchmark's workloads, and prints a line of JSON for each run.", "sluice-bench");
     app.add_option("FOLDER", bench.folder, "Where words.txt and records.bin are")->required();
-    app.add_option("SCALE", bench.scale, "The size of the generated inputs; 1 is the usual")->required()->check(CLI::Range(1e-9, 60.0));
+    app.add_option("SCALE", bench.scale, "The size of the generated inputs; 1 is the usual")
+        ->required()
+        ->check(CLI::Range(1e-9, 60.0));
     app.add_option("RUNS", runs, "How often to run each workload")->required()->check(CLI::PositiveNumber);
     app.add_option("WORKLOAD", chosen, "What to run")->required()->check(CLI::IsMember(workloads));
     if (const auto status = parse_arguments(app, argc, argv)) return *status;
@@ -103,9 +107,10 @@ int main(int argc, char** argv) {
         const double seconds = sluice::seconds_since(start);
         std::uint64_t shuffled = 0;
         for (const auto& stage : context.last_job().stages) shuffled += stage.metrics.shuffle_write_bytes;
-        fmt::print(R"({{"engine": "sluice", "workload": "{}", "seconds": {:.6f}, "result": {}, "shuffled_bytes": {}, "peak_bytes": {}}})"
-                   "\n",
-                   name, seconds, result, shuffled, peak_bytes(context));
+        fmt::print(
+            R"({{"engine": "sluice", "workload": "{}", "seconds": {:.6f}, "result": {}, "shuffled_bytes": {}, "peak_bytes": {}}})"
+            "\n",
+            name, seconds, result, shuffled, peak_bytes(context));
         (void)std::fflush(stdout);
       }
     }

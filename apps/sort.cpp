@@ -13,7 +13,8 @@ int main(int argc, char** argv) {
     app.add_flag("--replace", replace, "Replace OUTPUT if it exists");
     if (const auto status = parse_arguments(app, argc, argv)) return *status;
 
-    sorted_records(context, input).save_as_binary_file(output, replace ? sluice::IfExists::replace : sluice::IfExists::fail);
+    sorted_records(context, input)
+        .save_as_binary_file(output, replace ? sluice::IfExists::replace : sluice::IfExists::fail);
     return 0;
   });
 }

@@ -8,13 +8,17 @@ int main(int argc, char** argv) {
   return sluice::run(argc, argv, [&](sluice::Context& context) {
     std::vector<std::string> files;
     std::int64_t top = 20;
-    CLI::App app("Prints word<TAB>count, most frequent first. Words are split on ASCII white space.", "sluice-wordcount");
+    CLI::App app("Prints word<TAB>count, most frequent first. Words are split on ASCII white space.",
+                 "sluice-wordcount");
     app.add_option("FILE", files, "Files, folders or globs; plain, gzip or zstd")->required();
-    app.add_option("--top", top, "How many words to print; 0 for all (default: 20)")->check(CLI::NonNegativeNumber.description(""));
+    app.add_option("--top", top, "How many words to print; 0 for all (default: 20)")
+        ->check(CLI::NonNegativeNumber.description(""));
     if (const auto status = parse_arguments(app, argc, argv)) return *status;
 
     const auto counts = count_words(context.text_files(files));
-    const auto most_frequent_first = [](const WordCount& row) { return std::pair(-row.second, std::string_view(row.first)); };
+    const auto most_frequent_first = [](const WordCount& row) {
+      return std::pair(-row.second, std::string_view(row.first));
+    };
     const auto print = [](auto&& rows) {
       for (const auto& [word, count] : rows) std::cout << word << '\t' << count << '\n';
     };

@@ -25,6 +25,7 @@ endfunction()
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH beside_checkout)
 set(test_environment
   PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+  SLUICE_MPIRUN=set:${SLUICE_MPIRUN}
   SLUICE_SHARED_DATA=set:${beside_checkout}/shared/data)
 if(SLUICE_SANITIZERS)
   list(APPEND test_environment
@@ -55,7 +56,7 @@ if(SLUICE_SLOW_TESTS)
   set_tests_properties(jobs/large PROPERTIES RUN_SERIAL ON)
 endif()
 
-sluice_test_program(sluice-scenarios apps/scenarios.cpp)
+sluice_test_program(sluice-scenarios apps/*_scenarios.cpp support/scenario_main.cpp)
 
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} apps/*_test.sh launch/*_test.sh lint/*_test.sh)
 foreach(script IN LISTS scripts)

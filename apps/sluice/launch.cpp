@@ -23,6 +23,8 @@ namespace {
 std::string find_mpirun() { return find_program(::access(SLUICE_MPIRUN, X_OK) == 0 ? SLUICE_MPIRUN : "mpirun"); }
 
 int exit_status(const Ending& ending, const StatusFile::Report& driver) {
+  // When Ctrl-C reaches mpirun, the ranks see SIGTERM, and take it for a request to stop and resume later.
+  if (ending.interruption == SIGINT) return kSignalStatusBase + SIGINT;
   if (driver.status.value_or(0) != 0) return *driver.status;
   if (ending.interruption != 0) return kSignalStatusBase + ending.interruption;
 

@@ -20,13 +20,6 @@ END
 chmod +x tidy stubborn
 
 count() { find . -maxdepth 1 -name "$1.*" | wc -l; }
-all_started() { (($(count rank) == 2)); }
-all_ended() {
-  local file
-  for file in rank.*; do
-    if grep -qs '^State:.[^Z]' "/proc/${file#rank.}/status"; then return 1; fi
-  done
-}
 
 # stop PROGRAM SIGNAL process|group EXPECTED_STATUS
 stop() {
@@ -34,7 +27,7 @@ stop() {
   rm -f rank.* tidied.*
   sluice run -n 2 "./$1" </dev/null &
   launcher=$!
-  eventually all_started
+  eventually ranks_started 2
   began=$SECONDS
   if [[ $3 == group ]]; then kill "-$2" -- "-$launcher"; else kill "-$2" "$launcher"; fi
   wait "$launcher" || status=$?
@@ -44,16 +37,16 @@ stop() {
 
 for target in process group; do
   stop tidy INT "$target" 130
-  all_ended || fail 'a rank outlived the launcher'
+  ranks_ended || fail 'a rank outlived the launcher'
   expect_equal 2 "$(count tidied)"
 
   stop tidy KILL "$target" 137
-  eventually all_ended
+  eventually ranks_ended
 done
 
 stop tidy TERM process 143
-all_ended || fail 'a rank outlived the launcher'
+ranks_ended || fail 'a rank outlived the launcher'
 expect_equal 2 "$(count tidied)"
 
 stop stubborn INT group 130
-all_ended || fail 'a rank that ignores signals outlived the launcher'
+ranks_ended || fail 'a rank that ignores signals outlived the launcher'

@@ -22,7 +22,8 @@ TEST_CASE("folds see the rows in order, across empty partitions") {
   const auto append = [](std::string& text, const std::string& more) { text += more; };
   CHECK(letters.reduce(std::plus<>()) == "abcde");
   CHECK(letters.fold("", append) == "abcde");
-  for (const unsigned depth : {1U, 2U, 4U}) CHECK(letters.tree_aggregate(std::string(), append, append, depth) == "abcde");
+  for (const unsigned depth : {1U, 2U, 4U})
+    CHECK(letters.tree_aggregate(std::string(), append, append, depth) == "abcde");
   CHECK(stage_sizes().size() > 2);
   std::string seen;
   for (const std::string& letter : letters.to_local_iterator()) seen += letter;
@@ -137,9 +138,8 @@ TEST_CASE("take computes little more than it returns") {
 
 TEST_CASE("partition-wise functions see their index, and may stop early") {
   const auto rows = context().range(0, 9000, Partitions{3});
-  const auto heads = rows.map_partitions_with_index<Pair>([](std::size_t index, auto& all, auto emit) {
-    emit(static_cast<std::int64_t>(index), *all.next());
-  });
+  const auto heads = rows.map_partitions_with_index<Pair>(
+      [](std::size_t index, auto& all, auto emit) { emit(static_cast<std::int64_t>(index), *all.next()); });
   CHECK(heads.collect() == std::vector<Pair>{{0, 0}, {1, 3000}, {2, 6000}});
 
   const auto dot = rows.zip_partitions<std::int64_t>(rows, [](auto& left, auto& right, auto emit) {

@@ -43,7 +43,8 @@ TEST_CASE("keys are equal by value, whatever their padding, zeros and NaNs") {
 }
 
 TEST_CASE("a class with a serialize function crosses a shuffle and enters the cache") {
-  const auto rows = context().range(0, 3000, Partitions{5}).map([](std::int64_t i) { return std::pair(i % 7, Archived(i % 100)); });
+  const auto rows =
+      context().range(0, 3000, Partitions{5}).map([](std::int64_t i) { return std::pair(i % 7, Archived(i % 100)); });
   const auto moved = rows.partition_by(Partitions{3}).persist(Storage::serialised);
   const auto length = [](const auto& row) { return row.second.count(); };
   for (int pass = 0; pass < 2; ++pass) CHECK(moved.map(length).sum() == 30 * 4950);
@@ -54,7 +55,8 @@ TEST_CASE("views may pass between narrow steps") {
     const std::string local = "a string that is on the heap: " + std::to_string(i);
     emit(local);
   });
-  CHECK(lengths.map([](std::string_view text) { return std::stoll(std::string(text.substr(30))); }).sum() == 4999 * 2500);
+  CHECK(lengths.map([](std::string_view text) { return std::stoll(std::string(text.substr(30))); }).sum() ==
+        4999 * 2500);
 }
 
 TEST_CASE("strings sort stably, with long shared prefixes and zero bytes") {
@@ -67,7 +69,8 @@ TEST_CASE("strings sort stably, with long shared prefixes and zero bytes") {
   }
   const auto dataset = context().parallelize(rows, Partitions{5});
   CHECK((dataset.sort_by_key().collect() == sorted(rows)));
-  const auto tied = dataset.sort_by([](const auto& row) { return std::tie(row.first, row.second); }, Order::descending).collect();
+  const auto tied =
+      dataset.sort_by([](const auto& row) { return std::tie(row.first, row.second); }, Order::descending).collect();
   CHECK(std::ranges::equal(tied, std::views::reverse(rows = sorted(rows))));
 }
 
@@ -79,7 +82,8 @@ TEST_CASE("NaN sorts after every number") {
 }
 
 TEST_CASE("a sort spreads one very frequent key over the partitions") {
-  const auto rows = context().range(0, 80'000, Partitions{5}).map([](std::int64_t i) { return Pair{i % 10 == 0 ? i : 777, i}; });
+  const auto rows =
+      context().range(0, 80'000, Partitions{5}).map([](std::int64_t i) { return Pair{i % 10 == 0 ? i : 777, i}; });
   const auto ordered = rows.sort_by_key(Partitions{8});
   for (const auto& part : ordered.glom().collect()) CHECK(std::abs(std::ssize(part) - 10'000) < 1000);
   CHECK(std::ranges::is_sorted(ordered.collect()));
@@ -92,7 +96,10 @@ TEST_CASE("a sort spreads one very frequent key over the partitions") {
 
 TEST_CASE("co-partitioned inputs are joined without a shuffle") {
   const auto keyed = [](std::int64_t rows) {
-    return context().range(0, rows, Partitions{3}).map([](std::int64_t i) { return Pair{i % 50, i}; }).partition_by(Partitions{4});
+    return context()
+        .range(0, rows, Partitions{3})
+        .map([](std::int64_t i) { return Pair{i % 50, i}; })
+        .partition_by(Partitions{4});
   };
   const auto left = keyed(100).cache();
   const auto right = keyed(50);
@@ -107,7 +114,8 @@ TEST_CASE("co-partitioned inputs are joined without a shuffle") {
 
 TEST_CASE("the map side combines keys that repeat, however far apart, and keeps their order") {
   const auto keys = GENERATE(as<std::int64_t>(), 10, 20'000);
-  const auto rows = context().range(0, 1'000'000, Partitions{2}).map([keys](std::int64_t i) { return Pair{i % keys, i}; });
+  const auto rows =
+      context().range(0, 1'000'000, Partitions{2}).map([keys](std::int64_t i) { return Pair{i % keys, i}; });
   const auto lasts = rows.reduce_by_key([](std::int64_t /*earlier*/, std::int64_t later) { return later; });
   CHECK((sorted(lasts.values().collect()) == numbers(1'000'000 - keys, 1'000'000)));
   CHECK(context().last_job().stages.front().metrics.shuffle_write_rows <= 5 * static_cast<std::uint64_t>(keys));

@@ -83,13 +83,17 @@ class Pipelines {
       }
       case 2:
         for (Pair& row : rows) row.second = (row.second + n) % kModulus;
-        return {in.rdd.map_values([](std::int64_t value, std::int64_t more) { return (value + more) % kModulus; }, n), rows, in.ordered};
+        return {in.rdd.map_values([](std::int64_t value, std::int64_t more) { return (value + more) % kModulus; }, n),
+                rows, in.ordered};
       case 3:
         rows.clear();
         for (const Pair& row : in.rows) rows.insert(rows.end(), static_cast<std::size_t>(row.second & 1) * 2, row);
-        return {in.rdd.flat_map_values([](std::int64_t value) { return Numbers(static_cast<std::size_t>(value & 1) * 2, value); }), rows, in.ordered};
+        return {in.rdd.flat_map_values(
+                    [](std::int64_t value) { return Numbers(static_cast<std::size_t>(value & 1) * 2, value); }),
+                rows, in.ordered};
       case 4:
-        return {in.rdd.map_partitions<Pair>([](auto& all, auto emit) { std::for_each(all.begin(), all.end(), emit); }), rows, in.ordered};
+        return {in.rdd.map_partitions<Pair>([](auto& all, auto emit) { std::for_each(all.begin(), all.end(), emit); }),
+                rows, in.ordered};
       case 5:
         return {in.rdd.glom().flat_map([](const Model& all) -> const Model& { return all; }), rows, in.ordered};
       case 6:
@@ -97,7 +101,8 @@ class Pipelines {
       case 7:
         return {in.rdd.keys().zip(in.rdd.values()), rows, in.ordered};
       default:
-        return {in.rdd.persist(pick({Storage::memory, Storage::serialised, Storage::memory_and_disk, Storage::disk})), rows, in.ordered};
+        return {in.rdd.persist(pick({Storage::memory, Storage::serialised, Storage::memory_and_disk, Storage::disk})),
+                rows, in.ordered};
     }
   }
 
@@ -113,9 +118,11 @@ class Pipelines {
       case 2:
         return {in.rdd.reduce_by_key(std::plus<>(), partitioner()), each_group(rows, total), false};
       case 3:
-        return {in.rdd.aggregate_by_key(std::int64_t{0}, count, std::plus<>(), partitioner()), each_group(rows, std::ssize<Numbers>), false};
+        return {in.rdd.aggregate_by_key(std::int64_t{0}, count, std::plus<>(), partitioner()),
+                each_group(rows, std::ssize<Numbers>), false};
       case 4:
-        return {in.rdd.group_by_key(partitioner()).map_values([](const Numbers& all) { return total(all); }), each_group(rows, total), false};
+        return {in.rdd.group_by_key(partitioner()).map_values([](const Numbers& all) { return total(all); }),
+                each_group(rows, total), false};
       case 5: {
         const std::set distinct(rows.begin(), rows.end());
         return {in.rdd.distinct(), {distinct.begin(), distinct.end()}, false};
@@ -145,15 +152,19 @@ class Pipelines {
       case 1:
         return {a.rdd.subtract(b.rdd), kept(a.rows, [&](const Pair& row) { return !others.contains(row); }), false};
       case 2:
-        return {a.rdd.subtract_by_key(b.rdd, partitioner()), kept(a.rows, [&](const Pair& row) { return !other_groups.contains(row.first); }), false};
+        return {a.rdd.subtract_by_key(b.rdd, partitioner()),
+                kept(a.rows, [&](const Pair& row) { return !other_groups.contains(row.first); }), false};
       case 3: {
         const std::set own(a.rows.begin(), a.rows.end());
-        return {a.rdd.intersection(b.rdd), kept({others.begin(), others.end()}, [&](const Pair& row) { return own.contains(row); }), false};
+        return {a.rdd.intersection(b.rdd),
+                kept({others.begin(), others.end()}, [&](const Pair& row) { return own.contains(row); }), false};
       }
       case 4: {
         Model both = a.rows;
         for (const auto& [key, value] : b.rows) both.emplace_back(key, 2 * value);
-        return {a.rdd.cogroup(b.rdd, partitioner()).map_values([](const auto& lists) { return total(lists.first) + 2 * total(lists.second); }),
+        return {a.rdd.cogroup(b.rdd, partitioner()).map_values([](const auto& lists) {
+                  return total(lists.first) + 2 * total(lists.second);
+                }),
                 each_group(both, total), false};
       }
       case 5:
@@ -163,13 +174,18 @@ class Pipelines {
       case 7:
         return {a.rdd.right_outer_join(b.rdd).map_values(kBlend), joined(a.rows, b.rows, false, true), false};
       case 8:
-        return {a.rdd.full_outer_join(b.rdd, partitioner()).map_values(kBlend), joined(a.rows, b.rows, true, true), false};
+        return {a.rdd.full_outer_join(b.rdd, partitioner()).map_values(kBlend), joined(a.rows, b.rows, true, true),
+                false};
       case 9:
         return {a.rdd.broadcast_join(b.rdd).map_values(kBlend), joined(a.rows, b.rows, false, false), false};
       default:
-        return {a.rdd.cartesian(b.rdd).flat_map<Pair>([](const auto& both, auto emit) {
-                  if (both.first.first == both.second.first) emit(both.first.first, kBlend({both.first.second, both.second.second}));
-                }).coalesce(Partitions{9}), joined(a.rows, b.rows, false, false), false};
+        return {a.rdd.cartesian(b.rdd)
+                    .flat_map<Pair>([](const auto& both, auto emit) {
+                      if (both.first.first == both.second.first)
+                        emit(both.first.first, kBlend({both.first.second, both.second.second}));
+                    })
+                    .coalesce(Partitions{9}),
+                joined(a.rows, b.rows, false, false), false};
     }
   }
 
@@ -177,7 +193,9 @@ class Pipelines {
   void run() {
     std::vector<Twin> made{source(), source()};
     for (int step = 0; step < 10; ++step) {
-      const auto recent = [&]() -> const Twin& { return made[made.size() - 1 - static_cast<std::size_t>(below(std::min<std::int64_t>(3, std::ssize(made))))]; };
+      const auto recent = [&]() -> const Twin& {
+        return made[made.size() - 1 - static_cast<std::size_t>(below(std::min<std::int64_t>(3, std::ssize(made))))];
+      };
       const std::int64_t kind = below(3);
       const Twin& input = recent();
       const Twin next = kind == 0 ? narrow(input) : kind == 1 ? wide(input) : binary(input, recent());
@@ -199,7 +217,9 @@ class Pipelines {
     REQUIRE(sorted(twin.rdd.lookup(key)) == sorted(groups_of(rows)[key]));
   }
 
-  std::int64_t below(std::int64_t bound) { return static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(bound)); }
+  std::int64_t below(std::int64_t bound) {
+    return static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(bound));
+  }
   template <class T>
   T pick(std::initializer_list<T> choices) {
     return choices.begin()[below(std::ssize(choices))];
@@ -207,7 +227,9 @@ class Pipelines {
   Partitions partitions() { return Partitions{pick({1, 2, 3, 3, 3, 7, 20})}; }
   Partitioner<std::int64_t> partitioner() {
     using Choice = Partitioner<std::int64_t>;
-    return pick<Choice>({{}, partitions(), Choice::range({250, 3}), Choice::custom(Partitions{4}, [](std::int64_t key) { return key & 3; })});
+    return pick<Choice>({{}, partitions(), Choice::range({250, 3}), Choice::custom(Partitions{4}, [](std::int64_t key) {
+                           return key & 3;
+                         })});
   }
 
   std::mt19937_64 random_;

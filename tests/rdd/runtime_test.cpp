@@ -20,7 +20,8 @@ TEST_CASE("a retried task is counted once, leaves no rows behind, and draws the 
   const auto failing = context().broadcast(true);
   const auto draws = context().range(0, 400'000, Partitions{4}).map([visits, failing](std::int64_t i) {
     visits.add(1);
-    if (*failing && i % 100'000 == 99'999 && this_task().attempt() < this_task().partition()) throw std::runtime_error("again");
+    if (*failing && i % 100'000 == 99'999 && this_task().attempt() < this_task().partition())
+      throw std::runtime_error("again");
     return this_task().random()();
   });
   const auto shuffled = draws.repartition(Partitions{3});
@@ -51,7 +52,9 @@ TEST_CASE("a task that keeps throwing fails its job, and the next job runs") {
 }
 
 TEST_CASE("users' code cannot swallow an error from another step") {
-  const auto broken = context().range(0, 10, Partitions{1}).map([](std::int64_t i) { return std::vector<int>().at(static_cast<std::size_t>(i)); });
+  const auto broken = context().range(0, 10, Partitions{1}).map([](std::int64_t i) {
+    return std::vector<int>().at(static_cast<std::size_t>(i));
+  });
   const auto careless = [](auto& rows, auto emit) {
     try {
       for (const int row : rows) emit(row);
@@ -64,9 +67,11 @@ TEST_CASE("users' code cannot swallow an error from another step") {
 
 TEST_CASE("a broadcast lasts until it is destroyed, and only the driver reads an accumulator") {
   const auto table = context().broadcast(std::vector<std::string>(100'000, "abc"));
-  const auto lengths = context().range(0, 10).map([table](std::int64_t i) { return table->at(static_cast<std::size_t>(i)).size(); });
+  const auto lengths =
+      context().range(0, 10).map([table](std::int64_t i) { return table->at(static_cast<std::size_t>(i)).size(); });
   CHECK(lengths.sum() == 30);
-  const auto longest = context().accumulator(std::size_t{1}, [](std::size_t a, std::size_t b) { return std::max(a, b); });
+  const auto longest =
+      context().accumulator(std::size_t{1}, [](std::size_t a, std::size_t b) { return std::max(a, b); });
   lengths.for_each([longest](std::size_t length) { longest.add(length); });
   CHECK(longest.value() == 3);
   CHECK_THROWS_AS(lengths.for_each([longest](std::size_t /*length*/) { (void)longest.value(); }), JobError);
@@ -87,7 +92,8 @@ TEST_CASE("a task can have several cores for OpenMP") {
 }
 
 TEST_CASE("tasks run where their cached rows are") {
-  const auto homes = context().range(0, 12, Partitions{12}).map([](std::int64_t /*i*/) { return this_task().rank(); }).cache();
+  const auto homes =
+      context().range(0, 12, Partitions{12}).map([](std::int64_t /*i*/) { return this_task().rank(); }).cache();
   CHECK(homes.distinct().count() == static_cast<std::int64_t>(context().ranks()));
   CHECK(homes.filter([](int home) { return home != this_task().rank(); }).count() == 0);
   CHECK_THAT(homes.to_debug_string(), ContainsSubstring("map: 12 partitions, 12 persisted in memory\nrange"));
@@ -125,7 +131,8 @@ TEST_CASE("several threads of the driver may run jobs") {
     std::vector<std::jthread> threads;
     for (std::int64_t& sum : sums)
       threads.emplace_back([&sum] {
-        for (int job = 0; job < 20; ++job) sum += context().range(0, 100, Partitions{3}).repartition(Partitions{2}).sum();
+        for (int job = 0; job < 20; ++job)
+          sum += context().range(0, 100, Partitions{3}).repartition(Partitions{2}).sum();
       });
   }
   for (const std::int64_t sum : sums) CHECK(sum == 20 * 4950);

@@ -36,7 +36,9 @@ TEST_CASE("combining outgrows its table", "[spill]") {
 }
 
 TEST_CASE("grouping outgrows its table, and keeps each group in order", "[spill]") {
-  const auto in_order = [](const auto& group) { return group.second.size() == 3 && std::ranges::is_sorted(group.second); };
+  const auto in_order = [](const auto& group) {
+    return group.second.size() == 3 && std::ranges::is_sorted(group.second);
+  };
   CHECK(named_rows(kRows / 3).group_by_key(one_lane()).filter(in_order).count() == kRows / 3);
   check_spilled();
   const auto both = [](const auto& group) { return group.second.first.size() == 2 && group.second.second.size() == 3; };
@@ -44,7 +46,8 @@ TEST_CASE("grouping outgrows its table, and keeps each group in order", "[spill]
 }
 
 TEST_CASE("a join survives one key with most of the rows, on either side", "[spill]") {
-  const auto skewed = named_rows(kRows).map([](const Named& row) { return row.second % 10 > 0 ? Named{"a key that is on the heap 5", row.second} : row; });
+  const auto skewed = named_rows(kRows).map(
+      [](const Named& row) { return row.second % 10 > 0 ? Named{"a key that is on the heap 5", row.second} : row; });
   const auto unique = named_rows(kRows);
   CHECK(skewed.join(unique, one_lane()).map([](const auto& row) { return row.second.first; }).sum() == kRowSum);
   check_spilled();
@@ -58,14 +61,18 @@ TEST_CASE("a sort outgrows its buffer, and stays stable", "[spill]") {
     Named last{"", -1};
     for (const Named& row : rows) emit(std::exchange(last, row) < row ? row.second : -kRowSum);
   };
-  CHECK(named_rows(keys).repartition_and_sort_within_partitions(Partitions{1}).map_partitions<std::int64_t>(disorder).sum() == kRowSum);
+  CHECK(named_rows(keys)
+            .repartition_and_sort_within_partitions(Partitions{1})
+            .map_partitions<std::int64_t>(disorder)
+            .sum() == kRowSum);
   check_spilled();
 }
 
 TEST_CASE("a cache that does not fit is computed again, or read from disk", "[spill]") {
   const auto level = GENERATE(Storage::memory, Storage::memory_and_disk, Storage::disk);
   const auto computed = context().accumulator<std::int64_t>();
-  const auto rows = named_rows(kRows).filter([computed](const Named& /*row*/) { return computed.add(1), true; }).persist(level);
+  const auto rows =
+      named_rows(kRows).filter([computed](const Named& /*row*/) { return computed.add(1), true; }).persist(level);
   for (int pass = 0; pass < 2; ++pass) CHECK(rows.values().sum() == kRowSum);
   CHECK((computed.value() > kRows) == (tight() && level == Storage::memory));
 }

@@ -35,3 +35,26 @@ eventually() {
   done
   fail "still not so after ten seconds: $*"
 }
+
+# For programs whose ranks each leave a file rank.PID.
+ranks_started() { (($(find . -maxdepth 1 -name 'rank.*' | wc -l) == $1)); }
+ranks_ended() {
+  local file
+  for file in rank.*; do
+    if grep -qs '^State:.[^Z]' "/proc/${file#rank.}/status"; then return 1; fi
+  done
+}
+
+first_core() { awk '$1 == "Cpus_allowed_list:" { print $2 + 0 }' /proc/self/status; }
+
+# mpirun without `sluice run`, kept to shared memory.
+plain_mpirun() {
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 UCX_MEM_EVENTS=no \
+    "$SLUICE_MPIRUN" --oversubscribe --mca pml ob1 --mca btl self,vader "$@"
+}
+
+# need_shared_data sets $data, or skips the rest of the test.
+need_shared_data() {
+  data=${SLUICE_SHARED_DATA:-}
+  [[ -d $data ]] || { echo "skipped: there is no folder $data" && exit 77; }
+}

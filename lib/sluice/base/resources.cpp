@@ -99,7 +99,8 @@ unsigned share_of_cores(std::size_t mine, std::span<const CoreSet> node) {
   for (std::size_t rank = 0; rank < node.size(); ++rank)
     for (const unsigned core : node[rank]) claims[core].push_back(rank);
   std::vector<unsigned> shares(node.size());
-  for (const auto& [core, ranks] : claims) ++shares[std::ranges::min(ranks, {}, [&](auto rank) { return shares[rank]; })];
+  for (const auto& [core, ranks] : claims)
+    ++shares[std::ranges::min(ranks, {}, [&](auto rank) { return shares[rank]; })];
   return std::max(1U, shares[mine]);
 }
 
@@ -107,9 +108,9 @@ CgroupLimits cgroup_limits(const std::filesystem::path& root) {
   CgroupLimits limits;
   std::ifstream memberships(root / "proc/self/cgroup");
   // Each line is "id:controllers:path". Version 2 names no controllers, and is mounted one level up.
-  for (std::string id, controllers, path;
-       std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
-       std::getline(memberships, path);) {
+  for (std::string id, controllers, path; std::getline(memberships, id, ':') &&
+                                          std::getline(memberships, controllers, ':') &&
+                                          std::getline(memberships, path);) {
     std::filesystem::path group = root / "sys/fs/cgroup" / controllers;
     read_limits(group, limits);
     for (const auto& part : std::filesystem::path(path).relative_path()) read_limits(group /= part, limits);

@@ -22,7 +22,7 @@ StopSignals::StopSignals(std::function<void(int)> on_signal) {
   sem_init(&arrived, 0, 0);
   first_signal = 0;
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) {
-    struct sigaction current {};
+    struct sigaction current{};
     sigaction(signal, nullptr, &current);
     if (current.sa_handler == SIG_DFL && std::signal(signal, note) != SIG_ERR) caught_.push_back(signal);
   }

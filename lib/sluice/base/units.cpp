@@ -21,7 +21,8 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
 
   const std::size_t power = kUnits.find(unit.front());
   const std::string suffix = unit.substr(1);
-  const bool known = power != std::string_view::npos && (suffix.empty() || (power > 0 && (suffix == "B" || suffix == "IB")));
+  const bool known =
+      power != std::string_view::npos && (suffix.empty() || (power > 0 && (suffix == "B" || suffix == "IB")));
   if (!known) return std::nullopt;
   const double bytes = std::ldexp(number, 10 * static_cast<int>(power));
   if (!(bytes >= 0 && bytes < 0x1p63)) return std::nullopt;

@@ -20,7 +20,9 @@ std::uint64_t white_space_mask(std::string_view text) noexcept {
     std::memcpy(&block, bytes + at, sizeof block);
     const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>((block == ' ') | (block - '\t' <= '\r' - '\t'));
     // The product gathers one bit of each byte in its top byte.
-    const auto gather = [](std::uint64_t flags) { return (flags & 0x8040201008040201ULL) * 0x0101010101010101ULL >> 56U; };
+    const auto gather = [](std::uint64_t flags) {
+      return (flags & 0x8040201008040201ULL) * 0x0101010101010101ULL >> 56U;
+    };
     mask |= (gather(halves[0]) | gather(halves[1]) << 8U) << at;
   }
   return mask;

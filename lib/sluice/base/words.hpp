@@ -20,7 +20,9 @@ void for_each_word(std::string_view text, Visit visit) {
     const std::uint64_t spaces = white_space_mask(text.substr(block));
     const std::uint64_t shifted = spaces << 1U | after_space;
     std::uint64_t starts = ~spaces & shifted;
-    const auto next_start = [&] { return block + static_cast<std::size_t>(std::countr_zero(std::exchange(starts, starts & (starts - 1)))); };
+    const auto next_start = [&] {
+      return block + static_cast<std::size_t>(std::countr_zero(std::exchange(starts, starts & (starts - 1))));
+    };
     if (after_space != 0) start = next_start();
     for (std::uint64_t ends = spaces & ~shifted; ends != 0; ends &= ends - 1) {
       visit(std::string_view(text.data() + start, block + static_cast<std::size_t>(std::countr_zero(ends)) - start));

@@ -30,7 +30,8 @@ std::vector<SharedBytes> gather_over(MPI_Comm comm, const SharedBytes& own, std:
   std::vector<SharedBytes> values;
   values.reserve(counts.size());
   for (std::size_t i = 0; i < counts.size(); ++i)
-    values.push_back(all.slice(all.bytes().subspan(static_cast<std::size_t>(starts[i]), static_cast<std::size_t>(counts[i]))));
+    values.push_back(
+        all.slice(all.bytes().subspan(static_cast<std::size_t>(starts[i]), static_cast<std::size_t>(counts[i]))));
   return values;
 }
 
@@ -42,14 +43,16 @@ SharedBytes broadcast(World& world, int root, SharedBytes bytes) {
   const auto spread = [&](const void* data, std::size_t size, std::shared_ptr<const void> memory, Backoff backoff) {
     communicator.perform(
         [&](MPI_Comm comm, MPI_Request* request) {
-          return MPI_Ibcast(const_cast<void*>(data), to_count(size), MPI_BYTE, communicator.position_of(root), comm, request);
+          return MPI_Ibcast(const_cast<void*>(data), to_count(size), MPI_BYTE, communicator.position_of(root), comm,
+                            request);
         },
         std::move(memory), backoff);
   };
 
   const auto size = std::make_shared<std::uint64_t>(bytes.size());
   spread(size.get(), sizeof *size, size, Backoff());
-  const auto all = std::make_shared<SharedBytes>(world.rank() == root ? std::move(bytes) : SharedBytes(Buffer(*size), *size));
+  const auto all =
+      std::make_shared<SharedBytes>(world.rank() == root ? std::move(bytes) : SharedBytes(Buffer(*size), *size));
   constexpr std::size_t kPiece = 16 * kMiB;
   for (std::size_t done = 0; done < *size; done += kPiece)
     spread(all->bytes().data() + done, std::min<std::size_t>(kPiece, *size - done), all, Backoff(kTransferEagerness));

@@ -57,7 +57,8 @@ std::optional<RankError> exchange(World& world, Streams& streams) {
 
   for (;;) {
     for_each_peer([&](std::size_t i) {
-      round->send_counts[i] = to_count(streams.produce(ranks[i], {round->outgoing.data() + round->starts[i], round->share}));
+      round->send_counts[i] =
+          to_count(streams.produce(ranks[i], {round->outgoing.data() + round->starts[i], round->share}));
     });
     const bool sending = std::ranges::max(round->send_counts) > 0;
     for (std::size_t i = 0; i < ranks.size(); ++i)
@@ -80,7 +81,8 @@ std::optional<RankError> exchange(World& world, Streams& streams) {
         },
         round, Backoff(kTransferEagerness));
     for_each_peer([&](std::size_t i) {
-      streams.consume(ranks[i], {round->incoming.data() + round->starts[i], static_cast<std::size_t>(round->receive_counts[i])});
+      streams.consume(ranks[i],
+                      {round->incoming.data() + round->starts[i], static_cast<std::size_t>(round->receive_counts[i])});
     });
   }
 }

@@ -87,7 +87,8 @@ class Mailbox::State {
     const auto lock = communicator_.lock();
     suspended_ = suspended;
     if (!suspended) return;
-    for (auto& [to, line] : lines_) communicator_.abandon(std::make_shared<std::deque<Outgoing>>(std::move(line.in_flight)));
+    for (auto& [to, line] : lines_)
+      communicator_.abandon(std::make_shared<std::deque<Outgoing>>(std::move(line.in_flight)));
     lines_.clear();
     assemblies_.clear();
     failure_ = nullptr;

@@ -28,13 +28,15 @@ World::World(int argc, char** argv) {
   check(MPI_Initialized(&initialised));
   check(MPI_Finalized(&finalised));
   if (finalised != 0)
-    throw UsageError("MPI has ended; to call sluice::run more than once, call MPI_Init_thread and MPI_Finalize yourself");
+    throw UsageError(
+        "MPI has ended; to call sluice::run more than once, call MPI_Init_thread and MPI_Finalize yourself");
   if (initialised == 0 && !started_by_launcher()) return;
 
   int threading = MPI_THREAD_SINGLE;
   started_mpi_ = initialised == 0;
   check(started_mpi_ ? MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading) : MPI_Query_thread(&threading));
-  if (threading < MPI_THREAD_SERIALIZED) throw UsageError("Sluice needs MPI started with MPI_THREAD_SERIALIZED or more");
+  if (threading < MPI_THREAD_SERIALIZED)
+    throw UsageError("Sluice needs MPI started with MPI_THREAD_SERIALIZED or more");
   check(MPI_Comm_rank(MPI_COMM_WORLD, &rank_));
   check(MPI_Comm_size(MPI_COMM_WORLD, &size_));
   communicator_ = std::make_unique<Communicator>(MPI_COMM_WORLD);

@@ -39,7 +39,8 @@ class Stacks {
       spare_.pop_back();
       return stack;
     }
-    void* const bottom = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    void* const bottom =
+        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (bottom == MAP_FAILED) throw std::bad_alloc();
     madvise(bottom, size, MADV_NOHUGEPAGE);
     // A guard page keeps neighbouring stacks from merging into one mapping, and a process may have only 65,530.
@@ -63,7 +64,9 @@ class Stacks {
 
  private:
   static constexpr std::size_t kMostGuarded = 64, kMostSpare = 4, kLargestSpare = 16 * kMiB;
-  static void unmap(const context::stack_context& stack) { munmap(static_cast<char*>(stack.sp) - stack.size, stack.size); }
+  static void unmap(const context::stack_context& stack) {
+    munmap(static_cast<char*>(stack.sp) - stack.size, stack.size);
+  }
 
   std::vector<context::stack_context> spare_;
   std::size_t in_use_ = 0;
@@ -171,7 +174,8 @@ class Fiber::State {
   bool abandoned_ = false;
 };
 
-Fiber::Fiber(std::size_t stack_bytes, std::function<void()> body) : state_(std::make_unique<State>(stack_bytes, std::move(body))) {}
+Fiber::Fiber(std::size_t stack_bytes, std::function<void()> body)
+    : state_(std::make_unique<State>(stack_bytes, std::move(body))) {}
 Fiber::~Fiber() { state_->abandon(); }
 bool Fiber::resume() { return state_->resume(); }
 void Fiber::yield() { state_->yield(); }

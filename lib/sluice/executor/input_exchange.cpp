@@ -47,7 +47,8 @@ report::Exchanged exchange_inputs(comm::World& world, Site& site, Stage& stage, 
   if (exchanged.error) return exchanged;
   for (std::size_t channel = 0; channel < transfers.size(); ++channel)
     stage.add_input(transfers[channel].dataset, gather_incoming(site, transfers[channel], streams.received(channel)));
-  for (const std::uint64_t total : comm::reduce(world, {streams.received_bytes()}, comm::Combine::sum)) exchanged.bytes = total;
+  for (const std::uint64_t total : comm::reduce(world, {streams.received_bytes()}, comm::Combine::sum))
+    exchanged.bytes = total;
   return exchanged;
 }
 

@@ -16,7 +16,9 @@ void for_each_source(const Step& step, PartitionId partition, FunctionRef<void(s
       break;
     }
     case Layout::coalesced: {
-      const auto cut = [&](PartitionId at) { return static_cast<PartitionId>(even_cut(inputs[0].partitions, step.partitions, at)); };
+      const auto cut = [&](PartitionId at) {
+        return static_cast<PartitionId>(even_cut(inputs[0].partitions, step.partitions, at));
+      };
       for (PartitionId source = cut(partition); source < cut(partition + 1); ++source) visit(0, source);
       break;
     }

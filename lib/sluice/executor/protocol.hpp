@@ -110,9 +110,9 @@ struct Stop {
 
 }  // namespace command
 
-using Command = std::variant<command::StartStage, command::Launch, command::Recall, command::EndStage, command::Exchange,
-                             command::Seal, command::Release, command::Publish, command::Retract, command::Relay,
-                             command::Stop>;
+using Command =
+    std::variant<command::StartStage, command::Launch, command::Recall, command::EndStage, command::Exchange,
+                 command::Seal, command::Release, command::Publish, command::Retract, command::Relay, command::Stop>;
 
 struct AccumulatorUpdate {
   std::uint64_t accumulator = 0;
@@ -171,7 +171,8 @@ struct StopWanted {
 
 }  // namespace report
 
-using Report = std::variant<report::TasksEnded, report::Recalled, report::Exchanged, report::Sealed, report::Published, report::StopWanted>;
+using Report = std::variant<report::TasksEnded, report::Recalled, report::Exchanged, report::Sealed, report::Published,
+                            report::StopWanted>;
 
 // The codecs are compiled once, here.
 [[nodiscard]] SharedBytes encode_command(const Command& command);

@@ -27,9 +27,11 @@ std::atomic<Guarded*> guarded{nullptr};
 /// Allocates nothing, so a signal handler may call it.
 void name_task(const Task& task, std::string_view deed, int number) {
   std::array<char, 256> line{};
-  const auto end = fmt::format_to_n(line.data(), line.size(), "sluice: on rank {}, the task for partition {} of stage {} {} {}\n",
-                                    task.site().options.rank, task.spec().partition, task.stage().plan().id, deed, number);
-  [[maybe_unused]] const auto written = write(STDERR_FILENO, line.data(), static_cast<std::size_t>(end.out - line.data()));
+  const auto end =
+      fmt::format_to_n(line.data(), line.size(), "sluice: on rank {}, the task for partition {} of stage {} {} {}\n",
+                       task.site().options.rank, task.spec().partition, task.stage().plan().id, deed, number);
+  [[maybe_unused]] const auto written =
+      write(STDERR_FILENO, line.data(), static_cast<std::size_t>(end.out - line.data()));
 }
 
 void restore_handlers(const Guarded& state) {
@@ -57,7 +59,7 @@ void on_exit_call(int status, void* /*unused*/) {
 SuddenDeathGuard::SuddenDeathGuard(comm::World& world, std::function<void(int)> on_driver_exit) {
   guarded = new Guarded{world, std::move(on_driver_exit)};
   on_exit(on_exit_call, nullptr);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_crash;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   for (std::size_t i = 0; i < kCrashes.size(); ++i) sigaction(kCrashes[i], &action, &guarded.load()->earlier[i]);

@@ -102,8 +102,9 @@ void Task::compute(TaskReport& report) {
 }
 
 const SharedBytes& Task::slice(DatasetId dataset, PartitionId partition) const {
-  const auto found = std::ranges::lower_bound(spec_.slices, std::pair(dataset, partition), {},
-                                              [](const Slice& slice) { return std::pair(slice.dataset, slice.partition); });
+  const auto found = std::ranges::lower_bound(spec_.slices, std::pair(dataset, partition), {}, [](const Slice& slice) {
+    return std::pair(slice.dataset, slice.partition);
+  });
   if (found == spec_.slices.end() || found->dataset != dataset || found->partition != partition) throw InputMissing();
   return found->bytes;
 }
@@ -113,7 +114,8 @@ std::shared_ptr<const storage::Block> Task::cached(storage::BlockId id) const {
   return made != new_blocks_.end() ? made->second.block : site_.cache.get(id);
 }
 
-void Task::cache(storage::BlockId id, std::shared_ptr<const storage::Block> block, std::uint64_t bytes, bool droppable) {
+void Task::cache(storage::BlockId id, std::shared_ptr<const storage::Block> block, std::uint64_t bytes,
+                 bool droppable) {
   new_blocks_.insert({id, {std::move(block), bytes, droppable}});
 }
 

@@ -14,8 +14,8 @@ namespace sluice {
 
 /// A plain std::map wherever the key's own order is sound.
 template <class K>
-using CountMap = std::conditional_t<std::is_integral_v<K> || std::is_enum_v<K> || serial::Text<K>, std::map<K, std::int64_t>,
-                                    std::map<K, std::int64_t, serial::KeyLess>>;
+using CountMap = std::conditional_t<std::is_integral_v<K> || std::is_enum_v<K> || serial::Text<K>,
+                                    std::map<K, std::int64_t>, std::map<K, std::int64_t, serial::KeyLess>>;
 
 }  // namespace sluice
 
@@ -33,7 +33,9 @@ class Actions {
   [[nodiscard]] std::vector<T> collect() const { return rdd::collect<T>(dataset_, "collect"); }
   [[nodiscard]] LocalRows<T> to_local_iterator() const { return LocalRows<T>(dataset_); }
   // NOLINTNEXTLINE(*-nodiscard): it is also the usual way to fill a cache
-  std::int64_t count() const { return static_cast<std::int64_t>(offsets_from(run_action(counter(dataset_, "count"))).back()); }
+  std::int64_t count() const {
+    return static_cast<std::int64_t>(offsets_from(run_action(counter(dataset_, "count"))).back());
+  }
   [[nodiscard]] CountMap<T> count_by_value() const { return count_by<ByRow>("count_by_value"); }
 
   /// Computes only as many partitions, and as much of them, as it needs.
@@ -89,7 +91,8 @@ class Actions {
   /// Integers are added in 64 bits, and floats as doubles.
   [[nodiscard]] auto sum() const {
     using Integer = std::conditional_t<std::is_signed_v<T> || (sizeof(T) < 8), std::int64_t, std::uint64_t>;
-    using Total = std::conditional_t<std::is_integral_v<T>, Integer, std::conditional_t<std::is_same_v<T, float>, double, T>>;
+    using Total =
+        std::conditional_t<std::is_integral_v<T>, Integer, std::conditional_t<std::is_same_v<T, float>, double, T>>;
     return aggregate(Total{}, std::plus<Total>(), std::plus<Total>());
   }
   [[nodiscard]] Stats stats() const { return rdd::stats(as_doubles()); }
@@ -97,24 +100,30 @@ class Actions {
   /// Even buckets from the least row to the greatest.
   [[nodiscard]] Histogram histogram(std::size_t buckets) const { return rdd::histogram(as_doubles(), buckets); }
   /// Rows outside the edges, and NaNs, are not counted.
-  [[nodiscard]] Histogram histogram(std::vector<double> edges) const { return rdd::histogram(as_doubles(), std::move(edges)); }
+  [[nodiscard]] Histogram histogram(std::vector<double> edges) const {
+    return rdd::histogram(as_doubles(), std::move(edges));
+  }
 
   /// `f` runs on the executors, and runs again for a task that is retried.
   template <class F, class... Extra>
   void for_each(F f, const Extra&... extra) const {
     const auto closure = with(f, extra...);
-    (void)run_action(derive(dataset_, "for_each", recipe<ForEach<T, Bare<decltype(closure)>>>(closure), {.internal = true}));
+    (void)run_action(
+        derive(dataset_, "for_each", recipe<ForEach<T, Bare<decltype(closure)>>>(closure), {.internal = true}));
   }
   /// Calls f(Rows<T>&).
   template <class F, class... Extra>
   void for_each_partition(F f, const Extra&... extra) const {
     const auto closure = with(f, extra...);
-    (void)run_action(derive(dataset_, "for_each_partition", recipe<ForEachPartition<T, Bare<decltype(closure)>>>(closure),
+    (void)run_action(derive(dataset_, "for_each_partition",
+                            recipe<ForEachPartition<T, Bare<decltype(closure)>>>(closure),
                             {.pulls = true, .internal = true}));
   }
 
   /// A folder with a file for each partition and a line for each row.
-  void save_as_text_file(const std::string& folder, TextOutput options = {}) const { save_text(as_lines<T>(dataset_), folder, options); }
+  void save_as_text_file(const std::string& folder, TextOutput options = {}) const {
+    save_text(as_lines<T>(dataset_), folder, options);
+  }
   /// One file of fixed-size records, in order.
   void save_as_binary_file(const std::string& path, IfExists if_exists = IfExists::fail) const {
     save_records(dataset_, recipe<RecordBytes<T>>(), sizeof(T), path, if_exists);
@@ -135,8 +144,10 @@ class Actions {
   [[nodiscard]] CountMap<K> count_by(std::string_view name) const {
     using Count = std::pair<K, std::int64_t>;
     const auto add = with(std::plus<>());
-    const DatasetPtr ones = mapped<Count>(name, with([](const T& row) { return Count{Keying()(row), 1}; }), {.internal = true});
-    auto counts = rdd::collect<Count>(combine<Reducer<K, std::int64_t, Bare<decltype(add)>>>(ones, name, {}, add), name);
+    const DatasetPtr ones =
+        mapped<Count>(name, with([](const T& row) { return Count{Keying()(row), 1}; }), {.internal = true});
+    auto counts =
+        rdd::collect<Count>(combine<Reducer<K, std::int64_t, Bare<decltype(add)>>>(ones, name, {}, add), name);
     return {std::make_move_iterator(counts.begin()), std::make_move_iterator(counts.end())};
   }
 
@@ -145,7 +156,8 @@ class Actions {
     if constexpr (std::is_same_v<T, double>)
       return dataset_;
     else
-      return mapped<double>("to double", with([](const T& row) { return static_cast<double>(row); }), {.internal = true});
+      return mapped<double>("to double", with([](const T& row) { return static_cast<double>(row); }),
+                            {.internal = true});
   }
 
   static T only(std::vector<T> rows, std::string_view action) {

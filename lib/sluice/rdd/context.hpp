@@ -39,7 +39,8 @@ class Context {
   [[nodiscard]] Rdd<std::int64_t> range(std::int64_t start, std::int64_t end, Count partitions = {}) const {
     return range(start, end, 1, partitions);
   }
-  [[nodiscard]] Rdd<std::int64_t> range(std::int64_t start, std::int64_t end, std::int64_t step, Count partitions = {}) const {
+  [[nodiscard]] Rdd<std::int64_t> range(std::int64_t start, std::int64_t end, std::int64_t step,
+                                        Count partitions = {}) const {
     return source<std::int64_t>(rdd::range_source(start, end, step, cut(partitions)));
   }
 
@@ -61,7 +62,8 @@ class Context {
   /// A value that T cannot hold exactly is an error.
   template <class T>
   [[nodiscard]] Rdd<T> hdf5(const std::string& path, const std::string& dataset, Count partitions = {}) const {
-    return source<T>(rdd::hdf5_source(path, dataset, rdd::hdf5_row<T>(), rdd::recipe<rdd::ReadHdf5<T>>(), cut(partitions)));
+    return source<T>(
+        rdd::hdf5_source(path, dataset, rdd::hdf5_row<T>(), rdd::recipe<rdd::ReadHdf5<T>>(), cut(partitions)));
   }
 
   template <class T>

@@ -42,7 +42,7 @@ inline constexpr std::size_t kHeapPerBatchByte = 8;
 
 template <class T>
 [[nodiscard]] std::size_t batch_capacity(const executor::Task& task) {
-  constexpr std::size_t kMostOpaque = 16;  // their size is unknown
+  constexpr std::size_t kMostOpaque = 16;       // their size is unknown
   if constexpr (serial::Borrowed<T>) return 1;  // what it refers to may be gone by the next row
   const std::size_t rows = std::max<std::size_t>(1, task.batch_bytes() / sizeof(T));
   return serial::Opaque<T> ? std::min(rows, kMostOpaque) : rows;

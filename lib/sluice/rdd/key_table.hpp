@@ -80,7 +80,8 @@ class KeyTable {
       for (std::size_t i = 0; i < rows.size(); ++i) {
         const Entry* const likely = entries + std::max(1U, slots[tags[i] >> shift].entry) - 1;
         __builtin_prefetch(likely);
-        if constexpr (!std::has_single_bit(sizeof(Entry))) __builtin_prefetch(reinterpret_cast<const char*>(likely + 1) - 1);
+        if constexpr (!std::has_single_bit(sizeof(Entry)))
+          __builtin_prefetch(reinterpret_cast<const char*>(likely + 1) - 1);
       }
     }
     for (std::size_t i = 0; i < rows.size(); ++i) {

@@ -51,13 +51,16 @@ class Keyed<std::pair<K, V>> : public Actions<std::pair<K, V>> {
     const auto inner = with(f, extra...);
     if constexpr (std::is_void_v<W>) {
       using Made = std::ranges::range_value_t<Result<decltype(inner), V>>;
-      return flat_map_values<Made>(adapt([](const V& value, auto emit, const auto& g) { emit_each(g(value), emit); }, inner));
+      return flat_map_values<Made>(
+          adapt([](const V& value, auto emit, const auto& g) { emit_each(g(value), emit); }, inner));
     } else {
       using Row = std::pair<K, W>;
-      const auto on_pair = adapt(
-          [](const T& row, Emit<Row> emit, const auto& g) { g(row.second, [&](W value) { emit(row.first, std::move(value)); }); },
-          inner);
-      return Rdd<Row>(derive(dataset(), "flat_map_values", recipe<FlatMap<T, Row, std::remove_const_t<decltype(on_pair)>>>(on_pair),
+      const auto on_pair =
+          adapt([](const T& row, Emit<Row> emit,
+                   const auto& g) { g(row.second, [&](W value) { emit(row.first, std::move(value)); }); },
+                inner);
+      return Rdd<Row>(derive(dataset(), "flat_map_values",
+                             recipe<FlatMap<T, Row, std::remove_const_t<decltype(on_pair)>>>(on_pair),
                              {.keeps_keys = true}));
     }
   }
@@ -73,7 +76,8 @@ class Keyed<std::pair<K, V>> : public Actions<std::pair<K, V>> {
   /// f(total, value) must be associative. It returns the new total, or takes the total by reference and changes it.
   template <class F>
   [[nodiscard]] Rdd<T> reduce_by_key(F f, const Partitioner<K>& partitioner = {}) const {
-    return Rdd<T>(combine<Reducer<K, V, decltype(with(f))>>(dataset(), "reduce_by_key", partitioner.partitioning(), with(f)));
+    return Rdd<T>(
+        combine<Reducer<K, V, decltype(with(f))>>(dataset(), "reduce_by_key", partitioner.partitioning(), with(f)));
   }
   template <class Create, class Add, class Merge>
   [[nodiscard]] auto combine_by_key(Create create, Add add, Merge merge, const Partitioner<K>& partitioner = {}) const {
@@ -81,7 +85,8 @@ class Keyed<std::pair<K, V>> : public Actions<std::pair<K, V>> {
   }
   /// `zero` may start any number of totals for a key, so it must change nothing when merged.
   template <class Total, class Add, class Merge>
-  [[nodiscard]] Pairs<Total> aggregate_by_key(const Total& zero, Add add, Merge merge, const Partitioner<K>& partitioner = {}) const {
+  [[nodiscard]] Pairs<Total> aggregate_by_key(const Total& zero, Add add, Merge merge,
+                                              const Partitioner<K>& partitioner = {}) const {
     const auto start = [](const V& value, const Total& empty, const auto& g) {
       Total total = empty;
       fold_into(g, total, value);
@@ -135,7 +140,8 @@ class Keyed<std::pair<K, V>> : public Actions<std::pair<K, V>> {
     return Rdd<T>(sort<T>(dataset(), "sort_by_key", ByFirst(), order, partitions));
   }
   [[nodiscard]] Rdd<T> sort_by_key(Partitions partitions) const { return sort_by_key(Order::ascending, partitions); }
-  [[nodiscard]] Rdd<T> repartition_and_sort_within_partitions(const Partitioner<K>& partitioner, Order order = Order::ascending) const {
+  [[nodiscard]] Rdd<T> repartition_and_sort_within_partitions(const Partitioner<K>& partitioner,
+                                                              Order order = Order::ascending) const {
     return Rdd<T>(sort_within_partitions<T>(dataset(), partitioner.partitioning(), order));
   }
 
@@ -154,12 +160,15 @@ class Keyed<std::pair<K, V>> : public Actions<std::pair<K, V>> {
   template <class Create, class Add, class Merge, class Total = Result<Create, V>>
   Pairs<Total> combined(std::string_view name, const Create& create, const Add& add, const Merge& merge,
                         const Partitioner<K>& partitioner) const {
-    return Pairs<Total>(combine<Aggregator<K, V, Total, Create, Add, Merge>>(dataset(), name, partitioner.partitioning(), create, add, merge));
+    return Pairs<Total>(combine<Aggregator<K, V, Total, Create, Add, Merge>>(
+        dataset(), name, partitioner.partitioning(), create, add, merge));
   }
 
   template <class Op, class W>
-  Rdd<typename Op::Row> with_other(std::string_view name, const Pairs<W>& other, const Partitioner<K>& partitioner) const {
-    return Rdd<typename Op::Row>(co_partition<Op, T, std::pair<K, W>>(dataset(), other.dataset(), name, partitioner.partitioning()));
+  Rdd<typename Op::Row> with_other(std::string_view name, const Pairs<W>& other,
+                                   const Partitioner<K>& partitioner) const {
+    return Rdd<typename Op::Row>(
+        co_partition<Op, T, std::pair<K, W>>(dataset(), other.dataset(), name, partitioner.partitioning()));
   }
 };
 

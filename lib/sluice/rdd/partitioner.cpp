@@ -5,7 +5,8 @@
 namespace sluice::rdd {
 
 void refuse_partition(std::int64_t given, PartitionId partitions) {
-  throw UsageError(fmt::format("a custom partitioner returned {}, and its partitions are 0 to {}", given, partitions - 1));
+  throw UsageError(
+      fmt::format("a custom partitioner returned {}, and its partitions are 0 to {}", given, partitions - 1));
 }
 
 Partitioning choose_partitioning(std::optional<Partitioning> wanted, bool whole_row,

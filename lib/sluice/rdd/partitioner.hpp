@@ -28,7 +28,8 @@ class KeyRouter {
 
   explicit KeyRouter(const Partitioning& partitioning) : partitions_(partitioning.partitions) {
     if (partitioning.rule.function != serial::kNoFunction)
-      rule_ = serial::function_with_id<Rule(const SharedBytes&)>(partitioning.rule.function)(partitioning.rule.arguments);
+      rule_ =
+          serial::function_with_id<Rule(const SharedBytes&)>(partitioning.rule.function)(partitioning.rule.arguments);
   }
 
   [[nodiscard]] PartitionId partitions() const { return partitions_; }
@@ -55,7 +56,8 @@ class KeyRouter {
 
 namespace sluice {
 
-/// Two datasets are co-partitioned if they were partitioned by copies of one partitioner, or by hash into as many parts.
+/// Two datasets are co-partitioned if they were partitioned by copies of one partitioner, or by hash into as many
+/// parts.
 template <class K>
 class Partitioner {
  public:
@@ -69,8 +71,9 @@ class Partitioner {
   [[nodiscard]] static Partitioner custom(Partitions partitions, F f, const Extra&... extra) {
     const auto rule = with(f, extra...);
     Partitioner made(partitions);
-    made.partitioning_->rule = {serial::function_id<&rdd::KeyRouter<K>::template load<std::remove_const_t<decltype(rule)>>>(),
-                                serial::to_bytes(rule)};
+    made.partitioning_->rule = {
+        serial::function_id<&rdd::KeyRouter<K>::template load<std::remove_const_t<decltype(rule)>>>(),
+        serial::to_bytes(rule)};
     return made;
   }
 

@@ -61,12 +61,14 @@ class Rdd : public rdd::Keyed<T> {
   /// Calls f(Rows<T>&, emit) once for each partition. It may be mutable.
   template <class U, class F, class... Extra>
   [[nodiscard]] Rdd<U> map_partitions(F f, const Extra&... extra) const {
-    return then<rdd::MapPartitions<T, U, Packed<F, Extra...>, false>>("map_partitions", {.pulls = true}, with(f, extra...));
+    return then<rdd::MapPartitions<T, U, Packed<F, Extra...>, false>>("map_partitions", {.pulls = true},
+                                                                      with(f, extra...));
   }
   /// Calls f(partition, Rows<T>&, emit).
   template <class U, class F, class... Extra>
   [[nodiscard]] Rdd<U> map_partitions_with_index(F f, const Extra&... extra) const {
-    return then<rdd::MapPartitions<T, U, Packed<F, Extra...>, true>>("map_partitions_with_index", {.pulls = true}, with(f, extra...));
+    return then<rdd::MapPartitions<T, U, Packed<F, Extra...>, true>>("map_partitions_with_index", {.pulls = true},
+                                                                     with(f, extra...));
   }
 
   /// Rows are {f(row), row}.
@@ -107,8 +109,9 @@ class Rdd : public rdd::Keyed<T> {
   /// Calls f(Rows<T>&, Rows<U>&, emit) for each pair of partitions.
   template <class Out, class U, class F, class... Extra>
   [[nodiscard]] Rdd<Out> zip_partitions(const Rdd<U>& other, F f, const Extra&... extra) const {
-    return Rdd<Out>(rdd::side_by_side(dataset(), other.dataset(), "zip_partitions",
-                                      rdd::recipe<rdd::ZipPartitions<T, U, Out, Packed<F, Extra...>>>(with(f, extra...))));
+    return Rdd<Out>(
+        rdd::side_by_side(dataset(), other.dataset(), "zip_partitions",
+                          rdd::recipe<rdd::ZipPartitions<T, U, Out, Packed<F, Extra...>>>(with(f, extra...))));
   }
   [[nodiscard]] Rdd<std::pair<T, std::int64_t>> zip_with_index() const {
     return Rdd<std::pair<T, std::int64_t>>(rdd::zip_with_index(dataset(), rdd::recipe<rdd::ZipWithIndex<T>>()));
@@ -155,7 +158,9 @@ class Rdd : public rdd::Keyed<T> {
   [[nodiscard]] Rdd<std::string> pipe(const std::vector<std::string>& arguments) const {
     return Rdd<std::string>(rdd::pipe(rdd::as_lines<T>(dataset()), arguments));
   }
-  [[nodiscard]] Rdd<std::string> pipe(std::initializer_list<std::string> arguments) const { return pipe(std::vector(arguments)); }
+  [[nodiscard]] Rdd<std::string> pipe(std::initializer_list<std::string> arguments) const {
+    return pipe(std::vector(arguments));
+  }
   /// The same for a command line, which /bin/sh reads.
   [[nodiscard]] Rdd<std::string> pipe(const std::string& command) const { return pipe({"/bin/sh", "-c", command}); }
 
@@ -167,8 +172,8 @@ class Rdd : public rdd::Keyed<T> {
 
   template <bool kPresent>
   [[nodiscard]] Rdd members(std::string_view name, const Rdd& other, const Partitioner<T>& partitioner) const {
-    return Rdd(rdd::co_partition<rdd::Membership<T, T, rdd::ByRow, kPresent>, T, T, rdd::ByRow>(dataset(), other.dataset(), name,
-                                                                                               partitioner.partitioning()));
+    return Rdd(rdd::co_partition<rdd::Membership<T, T, rdd::ByRow, kPresent>, T, T, rdd::ByRow>(
+        dataset(), other.dataset(), name, partitioner.partitioning()));
   }
 };
 

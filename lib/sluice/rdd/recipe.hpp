@@ -54,7 +54,8 @@ struct StepKind {
 using Conclude = std::function<SharedBytes(const std::vector<SharedBytes>&)>;
 
 /// The same partitions as `parent`. Fill in anything else, and pass it to add().
-[[nodiscard]] DatasetSpec step_after(const DatasetPtr& parent, std::string_view name, Recipe recipe, StepKind kind = {});
+[[nodiscard]] DatasetSpec step_after(const DatasetPtr& parent, std::string_view name, Recipe recipe,
+                                     StepKind kind = {});
 /// Adds a dataset to the lineage of its parents.
 [[nodiscard]] DatasetPtr add(DatasetSpec spec);
 [[nodiscard]] DatasetPtr derive(const DatasetPtr& parent, std::string_view name, Recipe recipe, StepKind kind = {});

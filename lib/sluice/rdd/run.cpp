@@ -37,7 +37,8 @@ void tell_launcher(const std::string& word) {
 /// This process's part in a running program.
 class Rank {
  public:
-  Rank(comm::World& world, const Setup& setup) : world_(world), link_(std::make_unique<executor::Link>(world, setup.site)) {
+  Rank(comm::World& world, const Setup& setup)
+      : world_(world), link_(std::make_unique<executor::Link>(world, setup.site)) {
     if (world.rank() != kDriverRank) return;
     scheduler::SchedulerOptions options;
     options.slots = setup.slots;
@@ -48,7 +49,8 @@ class Rank {
   }
 
   int run(const Settings& settings, FunctionRef<int(Context&)> program) {
-    const StopSignals signals([this](int signal) { stop_early(signal == SIGINT ? kInterruptedStatus : kResumeStatus); });
+    const StopSignals signals(
+        [this](int signal) { stop_early(signal == SIGINT ? kInterruptedStatus : kResumeStatus); });
     const executor::SuddenDeathGuard guard(world_, [this](int status) { end_driver(status); });
     if (!driver_) return end(serve());
 
@@ -99,7 +101,8 @@ class Rank {
     }
     (void)std::fflush(stdout);
     // A shell breaks out of its loop only if the command died of the signal itself.
-    if (status == kInterruptedStatus && !world_.launched() && std::signal(SIGINT, SIG_DFL) != SIG_ERR) (void)std::raise(SIGINT);
+    if (status == kInterruptedStatus && !world_.launched() && std::signal(SIGINT, SIG_DFL) != SIG_ERR)
+      (void)std::raise(SIGINT);
     std::_Exit(status);
   }
 

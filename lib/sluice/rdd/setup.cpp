@@ -70,19 +70,22 @@ RankInfo describe_rank(comm::World& world, const Settings& settings) {
 }
 
 void mention_idle_cores(std::span<const RankInfo> ranks) {
-  const auto idle = std::ranges::find_if(ranks, [](const RankInfo& r) { return r.node_cores_bound < r.node_cores_allocated; });
+  const auto idle =
+      std::ranges::find_if(ranks, [](const RankInfo& r) { return r.node_cores_bound < r.node_cores_allocated; });
   if (idle == ranks.end()) return;
-  notify(fmt::format("the ranks on {} are bound to {} of its {} cores, so the others stay idle; start the program with "
-                     "`sluice run`, `mpirun --bind-to none` or `srun -c CORES`",
-                     idle->host, idle->node_cores_bound, idle->node_cores_allocated));
+  notify(
+      fmt::format("the ranks on {} are bound to {} of its {} cores, so the others stay idle; start the program with "
+                  "`sluice run`, `mpirun --bind-to none` or `srun -c CORES`",
+                  idle->host, idle->node_cores_bound, idle->node_cores_allocated));
 }
 
 Limits check_ranks(std::span<const RankInfo> ranks, const Settings& settings) {
   for (const RankInfo& rank : ranks) {
     if (rank.program == ranks.front().program) continue;
-    throw UsageError(fmt::format("rank {} on {} runs a different build of the program than rank 0 on {}; every rank "
-                                 "must run the same binary",
-                                 &rank - ranks.data(), rank.host, ranks.front().host));
+    throw UsageError(
+        fmt::format("rank {} on {} runs a different build of the program than rank 0 on {}; every rank "
+                    "must run the same binary",
+                    &rank - ranks.data(), rank.host, ranks.front().host));
   }
   if (std::ranges::max(ranks, {}, &RankInfo::slots).slots == 0)
     throw UsageError("no rank has a task slot: --driver-slots 0 needs two ranks or more");
@@ -100,7 +103,8 @@ Setup agree_on_setup(comm::World& world) {
   const std::vector<SharedBytes> gathered = comm::gather(world, serial::to_bytes(own));
   const auto limits = decide_on_driver<Limits>(world, [&] {
     std::vector<RankInfo> ranks;
-    for (const SharedBytes& each : gathered) setup.slots.push_back(ranks.emplace_back(serial::from_bytes<RankInfo>(each)).slots);
+    for (const SharedBytes& each : gathered)
+      setup.slots.push_back(ranks.emplace_back(serial::from_bytes<RankInfo>(each)).slots);
     return check_ranks(ranks, setup.settings);
   });
   setup.site = {.rank = world.rank(),

@@ -22,7 +22,9 @@ class Broadcast {
   [[nodiscard]] constexpr std::uint64_t id() const { return id_; }
 
  private:
-  static executor::Broadcasts::Value decode(const SharedBytes& bytes) { return std::make_shared<const T>(serial::from_bytes<T>(bytes)); }
+  static executor::Broadcasts::Value decode(const SharedBytes& bytes) {
+    return std::make_shared<const T>(serial::from_bytes<T>(bytes));
+  }
 
   std::uint64_t id_;
 };
@@ -33,7 +35,9 @@ template <class T, class Merge = std::plus<>>
 class Accumulator {
  public:
   /// Use Context::accumulator().
-  [[nodiscard]] static Accumulator start(T initial) { return Accumulator(scheduler::accumulators().add(std::make_unique<Total>(std::move(initial)))); }
+  [[nodiscard]] static Accumulator start(T initial) {
+    return Accumulator(scheduler::accumulators().add(std::make_unique<Total>(std::move(initial))));
+  }
   constexpr explicit Accumulator(std::uint64_t id) : id_(id) {}
 
   void add(const T& value) const {
@@ -48,7 +52,8 @@ class Accumulator {
 
   /// Only the driver can read it.
   [[nodiscard]] T value() const {
-    if (executor::Task::current() != nullptr) throw UsageError("a task can add to an accumulator, but only the driver can read it");
+    if (executor::Task::current() != nullptr)
+      throw UsageError("a task can add to an accumulator, but only the driver can read it");
     std::optional<T> copy;
     on_total([&copy](T& total) { copy.emplace(total); });
     return std::move(*copy);

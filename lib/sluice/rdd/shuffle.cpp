@@ -43,7 +43,8 @@ struct GatherInPlace {
     const BucketId lanes = call.step().lanes;
     storage::FrameStore store(call.task().site().space);
     read<Frame>(call, [&](std::span<const Frame> frames) {
-      if (std::ranges::any_of(frames, [&](const Frame& frame) { return frame.header.bucket / lanes != call.partition(); }))
+      if (std::ranges::any_of(frames,
+                              [&](const Frame& frame) { return frame.header.bucket / lanes != call.partition(); }))
         throw UsageError("a custom partitioner gave two different partitions for one key");
       store.add(frames);
     });
@@ -70,7 +71,8 @@ DatasetPtr gather_in_place(const DatasetPtr& scattered, BucketId lanes) {
 
 std::vector<Lane> lanes_of(Call& call, std::size_t input) {
   std::vector<Lane> lanes;
-  read<Lane>(call, input, call.partition(), [&lanes](std::span<const Lane> all) { lanes.assign(all.begin(), all.end()); });
+  read<Lane>(call, input, call.partition(),
+             [&lanes](std::span<const Lane> all) { lanes.assign(all.begin(), all.end()); });
   return lanes;
 }
 

@@ -45,7 +45,8 @@ template <class T, class Keying>
 [[nodiscard]] DatasetPtr lanes_by_key(const DatasetPtr& input, std::string_view name, const Partitioning& wanted,
                                       BucketId lanes) {
   const DatasetPtr scattered = derive(input, name, recipe<ScatterByKey<T, Keying>>(wanted, lanes), {.internal = true});
-  return input->partitioning == wanted ? gather_in_place(scattered, lanes) : gather(scattered, wanted.partitions, lanes);
+  return input->partitioning == wanted ? gather_in_place(scattered, lanes)
+                                       : gather(scattered, wanted.partitions, lanes);
 }
 
 template <class T, class Keying>
@@ -62,8 +63,9 @@ template <class Op, class Left, class Right, class Keying = ByFirst>
 [[nodiscard]] DatasetPtr co_partition(const DatasetPtr& left, const DatasetPtr& right, std::string_view name,
                                       const std::optional<Partitioning>& given) {
   const Partitioning wanted = choose_partitioning(given, Keying::kWholeRow, {left.get(), right.get()});
-  return after_shuffle({lanes_by_key<Left, Keying>(left, name, wanted), lanes_by_key<Right, Keying>(right, name, wanted)},
-                       name, recipe<Op>(), wanted);
+  return after_shuffle(
+      {lanes_by_key<Left, Keying>(left, name, wanted), lanes_by_key<Right, Keying>(right, name, wanted)}, name,
+      recipe<Op>(), wanted);
 }
 
 }  // namespace sluice::rdd

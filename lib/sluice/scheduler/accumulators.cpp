@@ -14,7 +14,8 @@ void Accumulators::access(std::uint64_t id, FunctionRef<void(Total&)> use) {
   const std::scoped_lock lock(mutex_);
   const auto found = totals_.find(id);
   if (found == totals_.end())
-    throw UsageError("an accumulator can be used only within sluice::run: by the driver, a task or a task's OpenMP team");
+    throw UsageError(
+        "an accumulator can be used only within sluice::run: by the driver, a task or a task's OpenMP team");
   use(*found->second);
 }
 

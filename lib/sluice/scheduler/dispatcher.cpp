@@ -102,15 +102,21 @@ void Dispatcher::refill(int rank) {
 }
 
 void Dispatcher::refill_idle_ranks() {
-  const auto has_work = [](const auto& entry) { return !entry.second.free.empty() || !entry.second.backlogged.empty(); };
+  const auto has_work = [](const auto& entry) {
+    return !entry.second.free.empty() || !entry.second.backlogged.empty();
+  };
   for (auto at = idle_.begin(); at != idle_.end() && std::ranges::any_of(sets_, has_work);) refill(*at++);
 }
 
 std::size_t Dispatcher::free_tasks_for(int rank, const TaskSet& set, const Share& share) const {
   const std::size_t at_once = capacity(rank, set.rules);
-  const double per_slot = set.timed == 0 ? 1 : 1 + std::min(kMostQueued, kQueuedSeconds * static_cast<double>(set.timed) / (set.seconds + 1e-9));
+  const double per_slot =
+      set.timed == 0
+          ? 1
+          : 1 + std::min(kMostQueued, kQueuedSeconds * static_cast<double>(set.timed) / (set.seconds + 1e-9));
   // Queues shrink as the stage nears its end, so that the ranks finish together.
-  const std::size_t queued = std::min(static_cast<std::size_t>(per_slot) * at_once, set.free.size() * at_once / set.total_capacity / 2);
+  const std::size_t queued =
+      std::min(static_cast<std::size_t>(per_slot) * at_once, set.free.size() * at_once / set.total_capacity / 2);
   const std::size_t busy = ceil_div<std::size_t>(load(rank), set.rules.cores);
   std::size_t wanted = at_once + queued - std::min(busy, at_once + queued);
   if (set.rules.balanced && set.in_flight > 0) {
@@ -151,7 +157,8 @@ void Dispatcher::recall_for(int idle_rank) {
       const int rank = set.backlogged.extract(set.backlogged.begin()).value();
       if (load(rank) <= slots(rank)) continue;
       const std::size_t waiting = ceil_div<std::size_t>(load(rank) - slots(rank), set.rules.cores);
-      cluster_.send(rank, executor::command::Recall{stage, static_cast<std::uint32_t>(ceil_div<std::size_t>(waiting, 2))});
+      cluster_.send(rank,
+                    executor::command::Recall{stage, static_cast<std::uint32_t>(ceil_div<std::size_t>(waiting, 2))});
       return;
     }
   }

@@ -27,7 +27,8 @@ SchedulerOptions connected(SchedulerOptions options, const std::vector<EventList
 }  // namespace
 
 std::shared_ptr<Driver> driver_of(const Dataset& dataset) {
-  if (executor::Task::current() != nullptr) throw UsageError("datasets can be used only by the driver, not inside a task");
+  if (executor::Task::current() != nullptr)
+    throw UsageError("datasets can be used only by the driver, not inside a task");
   auto driver = dataset.driver.lock();
   if (!driver) refuse_after_end();
   return driver;
@@ -149,7 +150,8 @@ void Driver::recover(std::span<const int> lost, FunctionRef<void()> resume) {
   resume();
   if (stop_) return cluster_.send_all(*stop_);
   if (!lost.empty())
-    notify(fmt::format("lost rank{} {}; the others carry on, and compute again what was lost", lost.size() > 1 ? "s" : "", fmt::join(lost, ", ")));
+    notify(fmt::format("lost rank{} {}; the others carry on, and compute again what was lost",
+                       lost.size() > 1 ? "s" : "", fmt::join(lost, ", ")));
   for (const auto& [broadcast, value] : unconfirmed_broadcasts_) cluster_.send_all(command::Publish{broadcast, value});
   scheduler_.recover(lost);
   wake_if_finished();

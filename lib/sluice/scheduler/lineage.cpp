@@ -60,7 +60,8 @@ std::string describe_lineage(const Dataset& dataset) {
     const std::string_view inherited = next->internal ? mark : "";
     for (auto parent = next->parents.rbegin(); parent != next->parents.rend(); ++parent)
       lines.push_back({parent->get(), indent + (branches ? 1 : 0), branches ? "+ " : inherited});
-    if (next->shuffle) lines.push_back({next->shuffle->writer.get(), indent + (mark.empty() ? 1 : 0), "+ shuffled from "});
+    if (next->shuffle)
+      lines.push_back({next->shuffle->writer.get(), indent + (mark.empty() ? 1 : 0), "+ shuffled from "});
   }
   return text;
 }

@@ -18,7 +18,7 @@ using DatasetPtr = std::shared_ptr<Dataset>;
 /// Where a dataset's rows are known to be. Two datasets with equal ones can be joined without a shuffle.
 struct Partitioning {
   PartitionId partitions = 0;
-  executor::Recipe rule;  ///< none for hashing
+  executor::Recipe rule;   ///< none for hashing
   bool whole_row = false;  ///< the row is its own key; otherwise it is a pair, keyed by its first half
 
   friend bool operator==(const Partitioning&, const Partitioning&) = default;

@@ -18,14 +18,17 @@ namespace report = executor::report;
 constexpr unsigned kDeathsThatConvict = 2;
 
 [[noreturn]] void refuse_large_result(const std::string& stage, std::uint64_t limit) {
-  throw UsageError(fmt::format("{} would bring more than {} to the driver, which is the limit on results; write the "
-                               "rows to a file, read them with to_local_iterator, or raise --max-result-size (it is "
-                               "at most half of --memory)",
-                               stage, format_size(limit)));
+  throw UsageError(
+      fmt::format("{} would bring more than {} to the driver, which is the limit on results; write the "
+                  "rows to a file, read them with to_local_iterator, or raise --max-result-size (it is "
+                  "at most half of --memory)",
+                  stage, format_size(limit)));
 }
 
 void throw_if_failed(const std::optional<comm::RankError>& error, StageId stage, const std::string& name) {
-  if (error) throw Error(fmt::format("stage {} ({}) failed in its shuffle on rank {}: {}", stage, name, error->rank, error->message));
+  if (error)
+    throw Error(
+        fmt::format("stage {} ({}) failed in its shuffle on rank {}: {}", stage, name, error->rank, error->message));
 }
 
 }  // namespace
@@ -162,7 +165,8 @@ void Scheduler::on_task(int rank, Stage& stage, executor::TaskReport& report) {
                         report.outcome, report.metrics, report.error});
   switch (report.outcome) {
     case TaskOutcome::succeeded:
-      if (goal.accept(position, rank, report) && !report.updates.empty()) stage.updates[position] = std::move(report.updates);
+      if (goal.accept(position, rank, report) && !report.updates.empty())
+        stage.updates[position] = std::move(report.updates);
       if (goal.result_bytes() > options_.max_result_size) refuse_large_result(stage.name, options_.max_result_size);
       break;
     case TaskOutcome::too_large:
@@ -191,8 +195,10 @@ void Scheduler::on_task(int rank, Stage& stage, executor::TaskReport& report) {
 
 void Scheduler::seal(StageId id, Stage& stage) {
   const Dataset& reader = *stage.goal->reader();
-  std::vector<command::Seal> seals(slots().size(), {id, reader.shuffle->writer->id, reader.partitions, reader.lanes, {}});
-  for (const MapOutput& output : reader.shuffle->outputs) seals[static_cast<std::size_t>(output.rank)].kept.push_back(output.attempt);
+  std::vector<command::Seal> seals(slots().size(),
+                                   {id, reader.shuffle->writer->id, reader.partitions, reader.lanes, {}});
+  for (const MapOutput& output : reader.shuffle->outputs)
+    seals[static_cast<std::size_t>(output.rank)].kept.push_back(output.attempt);
   for (std::size_t rank = 0; rank < seals.size(); ++rank) cluster_.send(static_cast<int>(rank), std::move(seals[rank]));
 }
 
@@ -262,8 +268,8 @@ void Scheduler::recover(std::span<const int> lost) {
         history.last_rank = rank;
         ++history.attempts;
         if (stage.rules.isolated && ++history.deaths_alone >= kDeathsThatConvict) {
-          conviction = {id, stage.name, stage.goal->partition(stage.positions[index]), rank, history.attempts,
-                        "its process died each time, also when nothing else ran there"};
+          conviction = {id,   stage.name,       stage.goal->partition(stage.positions[index]),
+                        rank, history.attempts, "its process died each time, also when nothing else ran there"};
         }
       }
     }

@@ -64,7 +64,8 @@ class Scheduler {
   void step(FunctionRef<void()> first);
   void pursue(Goal& goal);
   void await(Goal& waiting, Dataset& last, FunctionRef<Goal()> make);
-  void start_stage(Goal& goal, StagePlanner& planner, std::vector<std::size_t> positions, std::vector<TaskInputs> inputs);
+  void start_stage(Goal& goal, StagePlanner& planner, std::vector<std::size_t> positions,
+                   std::vector<TaskInputs> inputs);
   void seal(StageId id, Stage& stage);
   void meet(Goal& goal);
   void end_stage(StageId id, bool succeeded);

@@ -18,8 +18,8 @@ std::vector<Dataset*> sources_of(Dataset& dataset) {
   for (std::vector<Dataset*> open{&dataset}; !open.empty();) {
     Dataset* const next = open.back();
     open.pop_back();
-    const bool nested = dataset.layout == Layout::concatenated && next->layout == Layout::concatenated && !next->cache &&
-                        next->cores == 1;
+    const bool nested = dataset.layout == Layout::concatenated && next->layout == Layout::concatenated &&
+                        !next->cache && next->cores == 1;
     if (next != &dataset && !nested) {
       sources.push_back(next);
       continue;
@@ -86,14 +86,17 @@ std::uint32_t StagePlanner::add_steps(Dataset& dataset, std::vector<executor::St
 std::uint32_t StagePlanner::add_step(Dataset& dataset, executor::Step step) {
   step.dataset = dataset.id;
   step.partitions = dataset.partitions;
-  const bool has_inputs = step.storage != Storage::none || dataset.shuffle || !dataset.slices.empty() ||
-                          std::ranges::any_of(step.inputs, [this](const auto& in) { return origins_[in.step].has_inputs; });
+  const bool has_inputs =
+      step.storage != Storage::none || dataset.shuffle || !dataset.slices.empty() ||
+      std::ranges::any_of(step.inputs, [this](const auto& in) { return origins_[in.step].has_inputs; });
   origins_.push_back({&dataset, has_inputs});
   plan_.steps.push_back(std::move(step));
   return static_cast<std::uint32_t>(plan_.steps.size() - 1);
 }
 
-std::string StagePlanner::name() const { return origins_[plan_.subject].dataset->name + " > " + origins_.back().dataset->name; }
+std::string StagePlanner::name() const {
+  return origins_[plan_.subject].dataset->name + " > " + origins_.back().dataset->name;
+}
 
 TaskInputs StagePlanner::inputs_of(PartitionId partition) {
   TaskInputs inputs;
@@ -113,7 +116,9 @@ TaskInputs StagePlanner::inputs_of(PartitionId partition) {
     } else if (!dataset.slices.empty()) {
       inputs.slices.push_back({dataset.id, part, dataset.slices[part]});
     }
-    for_each_source(step, part, [&](std::size_t input, PartitionId source) { walk_.emplace_back(step.inputs[input].step, source); });
+    for_each_source(step, part, [&](std::size_t input, PartitionId source) {
+      walk_.emplace_back(step.inputs[input].step, source);
+    });
   }
   const auto identity = [](const executor::Slice& slice) { return std::pair(slice.dataset, slice.partition); };
   std::ranges::sort(inputs.slices, {}, identity);

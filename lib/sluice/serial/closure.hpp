@@ -47,8 +47,8 @@ class Closure {
     if constexpr (sizeof...(Extra) == 0) {
       return f(std::forward<Given>(given)...);
     } else {
-      return std::apply([&](const Extra&... extra) -> decltype(auto) { return f(std::forward<Given>(given)..., extra...); },
-                        extra_);
+      return std::apply(
+          [&](const Extra&... extra) -> decltype(auto) { return f(std::forward<Given>(given)..., extra...); }, extra_);
     }
   }
 

@@ -32,8 +32,8 @@ void write_flat(Writer& writer, const T* values, std::size_t count) {
   if (count == 0) return;
   std::byte* out = writer.claim(count * sizeof(T));
 #if __has_builtin(__builtin_clear_padding)
-  if constexpr (!std::has_unique_object_representations_v<T> && !std::is_same_v<T, double> && !std::is_same_v<T, float> &&
-                std::is_copy_constructible_v<T> && sizeof(T) <= 4 * kKiB) {
+  if constexpr (!std::has_unique_object_representations_v<T> && !std::is_same_v<T, double> &&
+                !std::is_same_v<T, float> && std::is_copy_constructible_v<T> && sizeof(T) <= 4 * kKiB) {
     for (const T& value : std::span(values, count)) {
       T copy = value;
       __builtin_clear_padding(&copy);
@@ -109,7 +109,8 @@ void decode(Reader& reader, T& value) {
   } else if constexpr (Container<T> || kIsArray<T>) {
     using Element = typename T::value_type;
     const std::size_t size = reader.read_size();
-    if constexpr (!std::is_default_constructible_v<Element> || !std::is_reference_v<std::ranges::range_reference_t<T>>) {
+    if constexpr (!std::is_default_constructible_v<Element> ||
+                  !std::is_reference_v<std::ranges::range_reference_t<T>>) {
       value.clear();
       while (value.size() < size) value.push_back(decode<Element>(reader));
     } else {

@@ -15,8 +15,9 @@ concept Text = std::is_same_v<K, std::string> || std::is_same_v<K, std::string_v
 
 /// A run of integers, which are equal exactly when their bytes are.
 template <class K>
-concept IntegerRun = std::ranges::contiguous_range<K> && (kIsArray<K> || Container<K> || Text<K>) &&
-                     (std::is_integral_v<std::ranges::range_value_t<K>> || std::is_enum_v<std::ranges::range_value_t<K>>);
+concept IntegerRun =
+    std::ranges::contiguous_range<K> && (kIsArray<K> || Container<K> || Text<K>) &&
+    (std::is_integral_v<std::ranges::range_value_t<K>> || std::is_enum_v<std::ranges::range_value_t<K>>);
 
 /// A type that defines its own identity, with operator== and std::hash or Boost's hash_value.
 template <class K>

@@ -8,8 +8,9 @@ namespace sluice::serial {
 
 /// A class that is sorted by its own operator<.
 template <class K>
-concept OwnOrder = std::is_class_v<K> && !OrderedRange<K> && !kIsA<K, std::optional> && !kIsA<K, std::pair> &&
-                   !kIsA<K, std::tuple> && !kIsA<K, std::variant> && requires(const K& key) { static_cast<bool>(key < key); };
+concept OwnOrder =
+    std::is_class_v<K> && !OrderedRange<K> && !kIsA<K, std::optional> && !kIsA<K, std::pair> && !kIsA<K, std::tuple> &&
+    !kIsA<K, std::variant> && requires(const K& key) { static_cast<bool>(key < key); };
 
 /// Negative, zero or positive, as `a` comes before, with or after `b`.
 template <class K>

@@ -32,7 +32,8 @@ std::uint64_t hash_read_only_segments(const dl_phdr_info& binary, std::span<cons
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
     file.seekg(static_cast<std::streamoff>(segment.p_offset));
     for (std::size_t done = 0; done < segment.p_filesz; done += piece.size()) {
-      file.read(piece.data(), static_cast<std::streamsize>(std::min<std::size_t>(piece.size(), segment.p_filesz - done)));
+      file.read(piece.data(),
+                static_cast<std::streamsize>(std::min<std::size_t>(piece.size(), segment.p_filesz - done)));
       hash = mix(hash, hash_bytes(piece.data(), static_cast<std::size_t>(file.gcount())));
     }
   }

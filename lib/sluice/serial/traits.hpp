@@ -45,10 +45,10 @@ inline constexpr bool kNever = false;
 /// Proves that T's bytes hold no address: bit_cast to a type is a constant expression only if the type has no
 /// pointer, reference or union inside.
 template <class T>
-concept AddressFree = std::is_trivially_copyable_v<T> && (std::is_empty_v<T> || requires {
-                        typename std::bool_constant<(
-                            static_cast<void>(std::bit_cast<T>(std::array<unsigned char, sizeof(T)>{})), true)>;
-                      });
+concept AddressFree =
+    std::is_trivially_copyable_v<T> && (std::is_empty_v<T> || requires {
+      typename std::bool_constant<(static_cast<void>(std::bit_cast<T>(std::array<unsigned char, sizeof(T)>{})), true)>;
+    });
 
 template <class T>
 concept HasCodec = requires { sizeof(Codec<T>); };

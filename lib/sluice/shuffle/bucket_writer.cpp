@@ -19,7 +19,8 @@ void BucketWriter::flush() {
   for (BucketId id = 0; id < buckets_.size(); ++id) {
     const Bucket& bucket = buckets_[id];
     allocated += bucket.writer.capacity();
-    if (bucket.rows > 0) frames_.push_back({{id, map_, attempt_, bucket.rows, bucket.writer.size()}, bucket.writer.bytes().data()});
+    if (bucket.rows > 0)
+      frames_.push_back({{id, map_, attempt_, bucket.rows, bucket.writer.size()}, bucket.writer.bytes().data()});
   }
   memory_.cover(allocated);
   if (!frames_.empty()) sink_(frames_);

@@ -12,8 +12,8 @@ FrameStreams::FrameStreams(storage::Space& space, std::size_t channels) {
   while (stores_.size() < channels) stores_.emplace_back(space);
 }
 
-void FrameStreams::send(int to, std::uint32_t channel, std::function<storage::FrameSet()> frames, storage::BucketId first,
-                        storage::BucketId count) {
+void FrameStreams::send(int to, std::uint32_t channel, std::function<storage::FrameSet()> frames,
+                        storage::BucketId first, storage::BucketId count) {
   outboxes_[to].shipments.push_back({channel, std::move(frames), first, first + count});
 }
 

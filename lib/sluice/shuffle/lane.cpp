@@ -12,7 +12,8 @@ BucketId lanes_per_partition(PartitionId partitions) {
 std::vector<Lane> lanes_in(const storage::FrameSet& frames, BucketId first, BucketId count) {
   std::vector<Lane> lanes;
   lanes.reserve(count);
-  for (BucketId bucket = first; bucket < first + count; ++bucket) lanes.push_back({frames, bucket, frames.totals(bucket)});
+  for (BucketId bucket = first; bucket < first + count; ++bucket)
+    lanes.push_back({frames, bucket, frames.totals(bucket)});
   return lanes;
 }
 

@@ -13,7 +13,8 @@ std::shared_ptr<storage::FrameStore> MapOutputs::store_for(DatasetId shuffle) {
 
 storage::FrameSet MapOutputs::seal(DatasetId shuffle, std::vector<AttemptId> kept) {
   std::ranges::sort(kept);
-  auto sealed = store_for(shuffle)->seal([&kept](AttemptId attempt) { return std::ranges::binary_search(kept, attempt); });
+  auto sealed =
+      store_for(shuffle)->seal([&kept](AttemptId attempt) { return std::ranges::binary_search(kept, attempt); });
   const std::scoped_lock lock(mutex_);
   return outputs_[shuffle].sealed = sealed;
 }
@@ -46,7 +47,8 @@ std::vector<PartitionSize> total_sizes(comm::World& world, const storage::FrameS
   std::vector<PartitionSize> sizes;
   sizes.reserve(claims.size());
   for (std::size_t p = 0; p < claims.size(); ++p)
-    sizes.push_back({{sums[2 * p], sums[2 * p + 1]}, static_cast<int>(claims[p] % (1U << kRankBits)), claims[p] >> kRankBits});
+    sizes.push_back(
+        {{sums[2 * p], sums[2 * p + 1]}, static_cast<int>(claims[p] % (1U << kRankBits)), claims[p] >> kRankBits});
   return sizes;
 }
 

@@ -59,7 +59,8 @@ void FrameStore::add_to_one_slab(std::span<const Frame> frames, std::size_t size
   std::shared_ptr<Segment> full;
   {
     const std::scoped_lock lock(mutex_);
-    while (segments_.empty() || !segments_.back()->try_add(frames, start, slab, index_charge, segment_capacity(space_))) {
+    while (segments_.empty() ||
+           !segments_.back()->try_add(frames, start, slab, index_charge, segment_capacity(space_))) {
       if (!segments_.empty()) full = segments_.back();
       segments_.push_back(std::make_shared<Segment>(space_.budget, space_.scratch));
     }
@@ -69,7 +70,8 @@ void FrameStore::add_to_one_slab(std::span<const Frame> frames, std::size_t size
 
 FrameStore::Arena& FrameStore::own_arena() {
   const auto found = std::ranges::find(arenas_, std::this_thread::get_id(), &Arena::thread);
-  return found != arenas_.end() ? *found : arenas_.emplace_back(Arena{.thread = std::this_thread::get_id(), .slab = {}});
+  return found != arenas_.end() ? *found
+                                : arenas_.emplace_back(Arena{.thread = std::this_thread::get_id(), .slab = {}});
 }
 
 std::pair<std::shared_ptr<Slab>, std::byte*> FrameStore::allocate(std::size_t size) {

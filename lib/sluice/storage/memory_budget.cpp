@@ -74,7 +74,8 @@ Charge MemoryBudget::store(std::size_t bytes) {
 }
 
 bool MemoryBudget::evict_one(Lock& lock, std::optional<DatasetId> spared) {
-  const auto place = std::ranges::find_if(residents_, [spared](Resident* r) { return !spared || r->family_ != spared; });
+  const auto place =
+      std::ranges::find_if(residents_, [spared](Resident* r) { return !spared || r->family_ != spared; });
   if (place == residents_.end()) {
     if (evicting_ == 0) return false;
     changed_.wait(lock);

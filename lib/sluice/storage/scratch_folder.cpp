@@ -22,7 +22,7 @@ enum class Medium : std::uint8_t { unusable, memory, local_disk, shared };
 Medium medium_of(const std::string& folder) {
   constexpr std::uint32_t kLustre = 0x0BD00BD0, kGpfs = 0x47504653, kBeeGfs = 0x19830326, kPanFs = 0xAAD7AAEA,
                           kCeph = 0x00C36400, kSmb2 = 0xFE534D42, kCifs = 0xFF534D42;
-  struct statfs system {};
+  struct statfs system{};
   if (access(folder.c_str(), W_OK | X_OK) != 0 || statfs(folder.c_str(), &system) != 0) return Medium::unusable;
   switch (static_cast<std::uint32_t>(system.f_type)) {
     case TMPFS_MAGIC:
@@ -64,14 +64,16 @@ std::string prepare_scratch_folder(const std::string& chosen) {
     if (medium_of(folder) == Medium::local_disk) return folder;
   for (const auto& folder : expand({"$SCRATCH", "$TMPDIR", "$PWD", "$HOME"})) {
     if (const Medium medium = medium_of(folder); medium == Medium::unusable || medium == Medium::memory) continue;
-    notify(fmt::format("{} has no temporary folder on a local disk, so scratch data goes to private files in {}; "
-                       "--scratch chooses another folder",
-                       host_name(), folder));
+    notify(
+        fmt::format("{} has no temporary folder on a local disk, so scratch data goes to private files in {}; "
+                    "--scratch chooses another folder",
+                    host_name(), folder));
     return folder;
   }
-  throw FileError(fmt::format("the job needs scratch space, and {} has no writable folder on a disk; name one with "
-                              "--scratch, or raise --memory",
-                              host_name()));
+  throw FileError(
+      fmt::format("the job needs scratch space, and {} has no writable folder on a disk; name one with "
+                  "--scratch, or raise --memory",
+                  host_name()));
 }
 
 }  // namespace sluice::storage

@@ -32,8 +32,11 @@ std::vector<SharedBytes> scan_for_rows(PartitionId partitions, std::uint64_t cou
   std::vector<SharedBytes> blocks;
   for (std::uint64_t found = 0; found < count && blocks.size() < partitions;) {
     const auto scanned = static_cast<PartitionId>(blocks.size());
-    const double growth = found == 0 ? kMostGrowth : std::min(kMostGrowth, static_cast<double>(count - found) / static_cast<double>(found));
-    const auto more = std::clamp<PartitionId>(static_cast<PartitionId>(std::ceil(scanned * growth)), 1, partitions - scanned);
+    const double growth = found == 0
+                              ? kMostGrowth
+                              : std::min(kMostGrowth, static_cast<double>(count - found) / static_cast<double>(found));
+    const auto more =
+        std::clamp<PartitionId>(static_cast<PartitionId>(std::ceil(scanned * growth)), 1, partitions - scanned);
     for (SharedBytes& block : run_action(make_collector(count - found), scanned, more)) {
       found += packed_count(block);
       blocks.push_back(std::move(block));
@@ -61,11 +64,14 @@ std::vector<std::uint64_t> partition_offsets(const DatasetPtr& input) {
 void check_recount(const Call& call, std::span<const std::uint64_t> offsets, std::uint64_t end) {
   const std::uint64_t start = offsets[call.partition()];
   if (end == offsets[call.partition() + 1]) return;
-  throw UsageError(fmt::format("the partition had {} rows when it was counted and {} when it was computed again; make "
-                               "the steps before this one repeatable, or checkpoint their result",
-                               offsets[call.partition() + 1] - start, end - start));
+  throw UsageError(
+      fmt::format("the partition had {} rows when it was counted and {} when it was computed again; make "
+                  "the steps before this one repeatable, or checkpoint their result",
+                  offsets[call.partition() + 1] - start, end - start));
 }
 
-void refuse_empty(std::string_view action) { throw UsageError(fmt::format("{}() needs a row, and the dataset has none", action)); }
+void refuse_empty(std::string_view action) {
+  throw UsageError(fmt::format("{}() needs a row, and the dataset has none", action));
+}
 
 }  // namespace sluice::rdd

@@ -54,7 +54,8 @@ template <class T>
 
 template <class T>
 [[nodiscard]] std::vector<T> take(const DatasetPtr& input, std::uint64_t count) {
-  auto rows = unpack_all<T>(scan_for_rows(input->partitions, count, [&](std::uint64_t most) { return collector<T>(input, "take", most); }));
+  auto rows = unpack_all<T>(
+      scan_for_rows(input->partitions, count, [&](std::uint64_t most) { return collector<T>(input, "take", most); }));
   while (rows.size() > count) rows.pop_back();
   return rows;
 }

@@ -183,7 +183,8 @@ struct Combine : Precombine<Combiner> {
 
  private:
   /// If the table fills, its totals and the rest of the lane are cut into pieces, and each of those is merged.
-  void merge_lane(executor::Task& task, const Lane& lane, unsigned depth, Totals<Combiner>& totals, Sink<Row> sink) const {
+  void merge_lane(executor::Task& task, const Lane& lane, unsigned depth, Totals<Combiner>& totals,
+                  Sink<Row> sink) const {
     constexpr unsigned kDeepest = 8;  // keys that are still together by then have the same hash
     if (lane.totals.rows == 0) return;
     const BucketId pieces = pieces_for(task, weight_of<Row>(lane));
@@ -209,8 +210,8 @@ struct Combine : Precombine<Combiner> {
 
 /// `parts` are the combiner's members.
 template <class Combiner, class... Parts>
-[[nodiscard]] DatasetPtr combine(const DatasetPtr& input, std::string_view name, const std::optional<Partitioning>& given,
-                                 const Parts&... parts) {
+[[nodiscard]] DatasetPtr combine(const DatasetPtr& input, std::string_view name,
+                                 const std::optional<Partitioning>& given, const Parts&... parts) {
   using Keying = typename Combiner::Keying;
   const Partitioning wanted = choose_partitioning(given, Keying::kWholeRow, {input.get()});
   const DatasetPtr partial = derive(input, name, recipe<Precombine<Combiner>>(std::monostate(), parts...),

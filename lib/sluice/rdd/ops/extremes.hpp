@@ -25,7 +25,9 @@ class Leaders {
   }
 
  private:
-  [[nodiscard]] bool before(const T& a, const T& b) const { return compare_in<Result<KeyOf, T>>(order_, key_of_(a), key_of_(b)) < 0; }
+  [[nodiscard]] bool before(const T& a, const T& b) const {
+    return compare_in<Result<KeyOf, T>>(order_, key_of_(a), key_of_(b)) < 0;
+  }
 
   void trim() {
     std::stable_sort(rows_.begin(), rows_.end(), [this](const T& a, const T& b) { return before(a, b); });

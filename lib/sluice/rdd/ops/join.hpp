@@ -70,13 +70,15 @@ struct Join {
     for_each_piece(call, {kLaneType<std::pair<K, V>>, kLaneType<std::pair<K, W>>}, Holds::lighter,
                    [&](std::span<const Lane> lanes) {
                      if (weight_of<std::pair<K, V>>(lanes[0]) < weight_of<std::pair<K, W>>(lanes[1])) {
-                       join<W, kKeepsLeft, kKeepsRight>(lefts, lanes[0], lanes[1], memory, [&out](const K& key, const auto& left, const auto& right) {
-                         out.push_made([&] { return Row{key, Values{left, right}}; });
-                       });
+                       join<W, kKeepsLeft, kKeepsRight>(lefts, lanes[0], lanes[1], memory,
+                                                        [&out](const K& key, const auto& left, const auto& right) {
+                                                          out.push_made([&] { return Row{key, Values{left, right}}; });
+                                                        });
                      } else {
-                       join<V, kKeepsRight, kKeepsLeft>(rights, lanes[1], lanes[0], memory, [&out](const K& key, const auto& right, const auto& left) {
-                         out.push_made([&] { return Row{key, Values{left, right}}; });
-                       });
+                       join<V, kKeepsRight, kKeepsLeft>(rights, lanes[1], lanes[0], memory,
+                                                        [&out](const K& key, const auto& right, const auto& left) {
+                                                          out.push_made([&] { return Row{key, Values{left, right}}; });
+                                                        });
                      }
                    });
     out.flush();
@@ -84,7 +86,8 @@ struct Join {
 
  private:
   template <class Streamed, bool kKeepsHeld, bool kKeepsStreamed, class Held, class Found>
-  static void join(JoinTable<K, Held>& table, const Lane& held, const Lane& streamed, storage::Reservation& memory, Found found) {
+  static void join(JoinTable<K, Held>& table, const Lane& held, const Lane& streamed, storage::Reservation& memory,
+                   Found found) {
     using In = std::pair<K, Streamed>;
     if (held.totals.rows == 0 && !kKeepsStreamed) return;
     Decoder<std::pair<K, Held>>().read(held, [&](std::span<const std::pair<K, Held>> rows) {
@@ -103,7 +106,8 @@ struct Join {
     });
     if constexpr (kKeepsHeld) {
       for (const auto& entry : table.keys().entries())
-        if (!entry.second.matched) table.for_each_value(entry, [&](const Held& value) { found(entry.first, value, std::nullopt); });
+        if (!entry.second.matched)
+          table.for_each_value(entry, [&](const Held& value) { found(entry.first, value, std::nullopt); });
     }
     table.clear();
   }
@@ -125,7 +129,8 @@ struct BroadcastJoin {
     read<In>(call, [&](std::span<const In> rows) {
       table.keys().find(rows, [&](const In& row, const auto* entry) {
         if (entry == nullptr) return;
-        table.for_each_value(*entry, [&](const W& value) { out.push_made([&] { return Row{row.first, {row.second, value}}; }); });
+        table.for_each_value(
+            *entry, [&](const W& value) { out.push_made([&] { return Row{row.first, {row.second, value}}; }); });
       });
     });
     out.flush();

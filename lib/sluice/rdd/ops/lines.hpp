@@ -30,9 +30,15 @@ void append_text(std::string& text, const T& value) {
     std::array<char, 64> digits;  // NOLINT(*-member-init)
     text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
   } else if constexpr (serial::kIsA<T, std::pair> || serial::kIsA<T, std::tuple>) {
-    std::apply([&text](const auto& first, const auto&... rest) { append_text(text, first), ((text += '\t', append_text(text, rest)), ...); }, value);
+    std::apply(
+        [&text](const auto& first, const auto&... rest) {
+          append_text(text, first), ((text += '\t', append_text(text, rest)), ...);
+        },
+        value);
   } else {
-    static_assert(requires(std::ostream& out) { out << value; }, "Sluice: map these rows to strings first, or give their type an operator<<.");
+    static_assert(
+        requires(std::ostream& out) { out << value; },
+        "Sluice: map these rows to strings first, or give their type an operator<<.");
     std::ostringstream out;
     out << value;
     text += out.view();

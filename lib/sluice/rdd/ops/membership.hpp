@@ -14,19 +14,22 @@ struct Membership {
     Batcher<Row> out(call, sink);
     storage::Reservation memory(call.task().workspace());
     KeyTable<Entry, ByFirst> keys;
-    for_each_piece(call, {kLaneType<Left, Keying>, kLaneType<Right, Keying>}, Holds::last, [&](std::span<const Lane> lanes) {
-      Decoder<Right>().read(lanes[1], [&](std::span<const Right> rows) {
-        keys.template absorb<Keying>(
-            rows, [](const Right& row) { return Entry{Keying()(row), false}; }, [](Entry& /*entry*/, const Right& /*row*/) {});
-        memory.cover(keys.bytes());
-      });
-      Decoder<Left>().read(lanes[0], [&](std::span<const Left> rows) {
-        keys.template find<Keying>(rows, [&](const Left& row, Entry* entry) {
-          if (kPresent ? entry != nullptr && !std::exchange(entry->second, true) : entry == nullptr) out.emplace(row);
-        });
-      });
-      keys.clear();
-    });
+    for_each_piece(call, {kLaneType<Left, Keying>, kLaneType<Right, Keying>}, Holds::last,
+                   [&](std::span<const Lane> lanes) {
+                     Decoder<Right>().read(lanes[1], [&](std::span<const Right> rows) {
+                       keys.template absorb<Keying>(
+                           rows, [](const Right& row) { return Entry{Keying()(row), false}; },
+                           [](Entry& /*entry*/, const Right& /*row*/) {});
+                       memory.cover(keys.bytes());
+                     });
+                     Decoder<Left>().read(lanes[0], [&](std::span<const Left> rows) {
+                       keys.template find<Keying>(rows, [&](const Left& row, Entry* entry) {
+                         if (kPresent ? entry != nullptr && !std::exchange(entry->second, true) : entry == nullptr)
+                           out.emplace(row);
+                       });
+                     });
+                     keys.clear();
+                   });
     out.flush();
   }
 };

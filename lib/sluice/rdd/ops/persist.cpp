@@ -43,7 +43,9 @@ void read_block(const Call& call, const storage::FrameSet& block, FunctionRef<vo
   }
 }
 
-const storage::FrameSet* brought_block(const Call& call) { return call.task().stage().input(call.step().dataset, call.partition()); }
+const storage::FrameSet* brought_block(const Call& call) {
+  return call.task().stage().input(call.step().dataset, call.partition());
+}
 
 void persist(const DatasetPtr& dataset, Storage level, serial::FunctionId kernel) {
   scheduler::driver_of(*dataset)->persist(*dataset, level, kernel);

@@ -12,8 +12,9 @@ struct Deal {
   PartitionId partitions;
   void operator()(Call& call, Sink<Frame> sink) const {
     auto next = static_cast<BucketId>(even_cut(partitions, call.step().partitions, call.partition()));
-    scatter<T>(call, partitions, sink,
-               [&next, count = partitions](const T& /*row*/) { return std::exchange(next, next + 1 == count ? 0 : next + 1); });
+    scatter<T>(call, partitions, sink, [&next, count = partitions](const T& /*row*/) {
+      return std::exchange(next, next + 1 == count ? 0 : next + 1);
+    });
   }
 };
 

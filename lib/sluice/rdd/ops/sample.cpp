@@ -8,7 +8,8 @@
 namespace sluice::rdd {
 namespace {
 
-std::vector<std::uint64_t> draw_places(std::uint64_t total, std::uint64_t count, bool with_replacement, Random& random) {
+std::vector<std::uint64_t> draw_places(std::uint64_t total, std::uint64_t count, bool with_replacement,
+                                       Random& random) {
   std::vector<std::uint64_t> places;
   if (with_replacement) {
     while (total > 0 && places.size() < count) places.push_back(random.below(total));
@@ -27,7 +28,8 @@ std::vector<std::uint64_t> draw_places(std::uint64_t total, std::uint64_t count,
 
 void check_fraction(double fraction, bool with_replacement) {
   if (std::isfinite(fraction) && fraction >= 0 && (with_replacement || fraction <= 1)) return;
-  throw UsageError(fmt::format("sample needs a fraction {}, not {}", with_replacement ? "of 0 or more" : "from 0 to 1", fraction));
+  throw UsageError(
+      fmt::format("sample needs a fraction {}, not {}", with_replacement ? "of 0 or more" : "from 0 to 1", fraction));
 }
 
 std::vector<double> split_points(const std::vector<double>& weights) {

@@ -38,7 +38,8 @@ struct SampleRepeatedly {
     std::uint64_t seen = 0;
     double point = gap();
     read<T>(call, [&](std::span<const T> rows) {
-      for (; point < static_cast<double>(seen + rows.size()); point += gap()) out.emplace(rows[static_cast<std::uint64_t>(point) - seen]);
+      for (; point < static_cast<double>(seen + rows.size()); point += gap())
+        out.emplace(rows[static_cast<std::uint64_t>(point) - seen]);
       seen += rows.size();
     });
     out.flush();
@@ -54,7 +55,8 @@ template <class T>
 struct Pick {
   using Row = T;
   void operator()(Call& call, Sink<T> sink) const {
-    const auto places = serial::from_bytes<std::vector<std::uint64_t>>(call.task().slice(call.step().dataset, call.partition()));
+    const auto places =
+        serial::from_bytes<std::vector<std::uint64_t>>(call.task().slice(call.step().dataset, call.partition()));
     if (places.empty()) return;
     auto next = places.begin();
     std::uint64_t seen = 0;
@@ -66,14 +68,17 @@ struct Pick {
 };
 
 /// Counts the rows, draws `count` of their places, and gives a step that runs `pick` on those.
-[[nodiscard]] DatasetPtr draw_rows(const DatasetPtr& input, Recipe pick, bool with_replacement, std::uint64_t count, Random& random);
+[[nodiscard]] DatasetPtr draw_rows(const DatasetPtr& input, Recipe pick, bool with_replacement, std::uint64_t count,
+                                   Random& random);
 
 template <class T>
-[[nodiscard]] std::vector<T> take_sample(const DatasetPtr& input, bool with_replacement, std::uint64_t count, std::uint64_t seed) {
+[[nodiscard]] std::vector<T> take_sample(const DatasetPtr& input, bool with_replacement, std::uint64_t count,
+                                         std::uint64_t seed) {
   Random random(seed);
   auto rows = collect<T>(draw_rows(input, recipe<Pick<T>>(), with_replacement, count, random), "take_sample");
   for (std::size_t left = rows.size(); left > 1; --left)
-    std::iter_swap(rows.begin() + static_cast<std::ptrdiff_t>(left - 1), rows.begin() + static_cast<std::ptrdiff_t>(random.below(left)));
+    std::iter_swap(rows.begin() + static_cast<std::ptrdiff_t>(left - 1),
+                   rows.begin() + static_cast<std::ptrdiff_t>(random.below(left)));
   return rows;
 }
 

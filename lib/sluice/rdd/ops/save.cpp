@@ -39,15 +39,18 @@ struct WriteRecords {
 
 void save_text(const DatasetPtr& lines, const std::string& folder, TextOutput options) {
   io::StagedOutput output(folder, io::StagedOutput::Kind::folder, options.if_exists);
-  (void)run_action(derive(lines, "save_as_text_file", recipe<WriteText>(output.path(), options.compression), {.internal = true}));
+  (void)run_action(
+      derive(lines, "save_as_text_file", recipe<WriteText>(output.path(), options.compression), {.internal = true}));
   output.commit();
 }
 
-void save_records(const DatasetPtr& input, Recipe record_bytes, std::size_t record_size, const std::string& path, IfExists if_exists) {
+void save_records(const DatasetPtr& input, Recipe record_bytes, std::size_t record_size, const std::string& path,
+                  IfExists if_exists) {
   constexpr std::string_view kName = "save_as_binary_file";
   io::StagedOutput output(path, io::StagedOutput::Kind::file, if_exists);
   const DatasetPtr bytes = derive(input, kName, std::move(record_bytes), {.internal = true});
-  (void)run_action(derive(bytes, kName, recipe<WriteRecords>(output.path(), record_size, partition_offsets(input)), {.internal = true}));
+  (void)run_action(derive(bytes, kName, recipe<WriteRecords>(output.path(), record_size, partition_offsets(input)),
+                          {.internal = true}));
   output.commit();
 }
 

@@ -10,7 +10,8 @@ void save_text(const DatasetPtr& lines, const std::string& folder, TextOutput op
 /// Its rows are the bytes of its input's.
 template <class T>
 struct RecordBytes {
-  static_assert(serial::Flat<T>, "Sluice: a binary file holds fixed-size records, with no string, container or pointer.");
+  static_assert(serial::Flat<T>,
+                "Sluice: a binary file holds fixed-size records, with no string, container or pointer.");
   using Row = std::byte;
   void operator()(Call& call, Sink<Row> sink) const {
     serial::Writer writer;
@@ -23,6 +24,7 @@ struct RecordBytes {
   }
 };
 
-void save_records(const DatasetPtr& input, Recipe record_bytes, std::size_t record_size, const std::string& path, IfExists if_exists);
+void save_records(const DatasetPtr& input, Recipe record_bytes, std::size_t record_size, const std::string& path,
+                  IfExists if_exists);
 
 }  // namespace sluice::rdd

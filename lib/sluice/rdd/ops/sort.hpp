@@ -82,7 +82,9 @@ class LaneSorter {
   /// Each key is worked out once, so that even a function that returns random keys gives a consistent order.
   void sort_by_comparing(std::span<SortEntry> entries) {
     const auto key_at = [this](const SortEntry& entry) -> decltype(auto) { return key_of_(rows_[entry.payload]); };
-    const auto descends = [&](const SortEntry& a, const SortEntry& b) { return compare_in<K>(order_, key_at(a), key_at(b)) > 0; };
+    const auto descends = [&](const SortEntry& a, const SortEntry& b) {
+      return compare_in<K>(order_, key_at(a), key_at(b)) > 0;
+    };
     if (std::adjacent_find(entries.begin(), entries.end(), descends) == entries.end()) return;
     RowVector<K> keys;
     for (SortEntry& entry : entries) {
@@ -134,7 +136,8 @@ template <class T, class KeyOf>
 }
 
 template <class K>
-[[nodiscard]] std::vector<Marker<K>> splitters_from(const std::vector<SharedBytes>& results, std::size_t ranges, Order order) {
+[[nodiscard]] std::vector<Marker<K>> splitters_from(const std::vector<SharedBytes>& results, std::size_t ranges,
+                                                    Order order) {
   std::vector<KeySample<K>> samples;
   samples.reserve(results.size());
   for (const SharedBytes& result : results) samples.push_back(serial::from_bytes<KeySample<K>>(result));
@@ -166,16 +169,19 @@ template <class T, class KeyOf>
   const PartitionId partitions = given ? given->count() : input->partitions;
   const BucketId lanes = shuffle::lanes_per_partition(partitions);
   const BucketId ranges = partitions * lanes;
-  DatasetSpec scattered = step_after(input, name, recipe<ScatterByRange<T, KeyOf>>(key_of, order, ranges), {.internal = true});
-  scattered = with_survey(std::move(scattered), key_sampler<T>(input, key_of, ranges), [=](const std::vector<SharedBytes>& results) {
-    return serial::to_bytes(splitters_from<Result<KeyOf, T>>(results, ranges, order));
-  });
+  DatasetSpec scattered =
+      step_after(input, name, recipe<ScatterByRange<T, KeyOf>>(key_of, order, ranges), {.internal = true});
+  scattered = with_survey(std::move(scattered), key_sampler<T>(input, key_of, ranges),
+                          [=](const std::vector<SharedBytes>& results) {
+                            return serial::to_bytes(splitters_from<Result<KeyOf, T>>(results, ranges, order));
+                          });
   return after_shuffle({gather(add(std::move(scattered)), partitions, lanes)}, name,
                        recipe<SortLanes<T, KeyOf>>(key_of, order), {}, true);
 }
 
 template <class T>
-[[nodiscard]] DatasetPtr sort_within_partitions(const DatasetPtr& input, const std::optional<Partitioning>& given, Order order) {
+[[nodiscard]] DatasetPtr sort_within_partitions(const DatasetPtr& input, const std::optional<Partitioning>& given,
+                                                Order order) {
   constexpr std::string_view kName = "repartition_and_sort_within_partitions";
   const Partitioning wanted = choose_partitioning(given, false, {input.get()});
   return after_shuffle({lanes_by_key<T, ByFirst>(input, kName, wanted, 1)}, kName,

@@ -15,7 +15,9 @@ struct Range {
     const std::uint64_t first = even_cut(count, call.step().partitions, call.partition());
     Batcher<Row> out(call, sink);
     out.generate(even_cut(count, call.step().partitions, call.partition() + 1) - first,
-                 [origin = start + first * step, stride = step](std::size_t i) { return static_cast<Row>(origin + i * stride); });
+                 [origin = start + first * step, stride = step](std::size_t i) {
+                   return static_cast<Row>(origin + i * stride);
+                 });
     out.flush();
   }
 };
@@ -26,15 +28,16 @@ struct ReadText {
   void operator()(Call& call, Sink<Row> sink) const {
     constexpr std::size_t kLongestKept = 4 * kKiB;
     std::vector<std::string> batch(std::min<std::size_t>(128, batch_capacity<Row>(call.task())));
-    call.task().metrics().input_bytes += io::read_lines(split_of<io::Split>(call), [&](std::span<const std::string_view> lines) {
-      for (; !lines.empty(); lines = lines.subspan(std::min(lines.size(), batch.size()))) {
-        const auto rows = std::span(batch).first(std::min(lines.size(), batch.size()));
-        for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = lines[i];
-        sink(rows);
-        for (std::string& row : rows)
-          if (row.size() > kLongestKept) std::string().swap(row);
-      }
-    });
+    call.task().metrics().input_bytes +=
+        io::read_lines(split_of<io::Split>(call), [&](std::span<const std::string_view> lines) {
+          for (; !lines.empty(); lines = lines.subspan(std::min(lines.size(), batch.size()))) {
+            const auto rows = std::span(batch).first(std::min(lines.size(), batch.size()));
+            for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = lines[i];
+            sink(rows);
+            for (std::string& row : rows)
+              if (row.size() > kLongestKept) std::string().swap(row);
+          }
+        });
   }
 };
 
@@ -68,9 +71,11 @@ void read_record_split(Call& call, std::size_t record_size, FunctionRef<void(Byt
   call.task().metrics().input_bytes += io::read_records(split_of<io::Split>(call), record_size, consume);
 }
 
-DatasetSpec record_source(const std::vector<std::string>& patterns, std::size_t record_size, Recipe reader, SourceCut cut) {
+DatasetSpec record_source(const std::vector<std::string>& patterns, std::size_t record_size, Recipe reader,
+                          SourceCut cut) {
   const auto files = io::list_files(patterns);
-  return file_source("binary_records", std::move(reader), files, io::plan_record_splits(files, record_size, split_count(cut)));
+  return file_source("binary_records", std::move(reader), files,
+                     io::plan_record_splits(files, record_size, split_count(cut)));
 }
 
 }  // namespace sluice::rdd

@@ -24,7 +24,9 @@ struct SourceCut {
 template <class T>
 struct Unpack {
   using Row = T;
-  void operator()(Call& call, Sink<T> sink) const { unpack<T>(call.task().slice(call.step().dataset, call.partition()), sink); }
+  void operator()(Call& call, Sink<T> sink) const {
+    unpack<T>(call.task().slice(call.step().dataset, call.partition()), sink);
+  }
 };
 
 template <class T, class Range>
@@ -34,7 +36,8 @@ template <class T, class Range>
   spec.slices.reserve(spec.partitions);
   auto next = std::ranges::begin(rows);
   for (PartitionId partition = 0; partition < spec.partitions; ++partition) {
-    const std::uint64_t count = even_cut(total, spec.partitions, partition + 1) - even_cut(total, spec.partitions, partition);
+    const std::uint64_t count =
+        even_cut(total, spec.partitions, partition + 1) - even_cut(total, spec.partitions, partition);
     serial::Writer writer;
     if constexpr (serial::Flat<T>) writer.reserve(count * sizeof(T) + sizeof count);
     for (std::uint64_t i = 0; i < count; ++i, ++next) serial::encode<T>(writer, *next);
@@ -45,14 +48,18 @@ template <class T, class Range>
 
 /// Passes whole records of the call's split to `consume`.
 void read_record_split(Call& call, std::size_t record_size, FunctionRef<void(ByteSpan)> consume);
-[[nodiscard]] DatasetSpec record_source(const std::vector<std::string>& patterns, std::size_t record_size, Recipe reader, SourceCut cut);
+[[nodiscard]] DatasetSpec record_source(const std::vector<std::string>& patterns, std::size_t record_size,
+                                        Recipe reader, SourceCut cut);
 
 template <class T>
 struct ReadRecords {
-  static_assert(serial::Flat<T>, "Sluice: a binary file holds fixed-size records, with no string, container or pointer.");
+  static_assert(serial::Flat<T>,
+                "Sluice: a binary file holds fixed-size records, with no string, container or pointer.");
   using Row = T;
   void operator()(Call& call, Sink<T> sink) const {
-    read_record_split(call, sizeof(T), [sink](ByteSpan bytes) { sink({reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)}); });
+    read_record_split(call, sizeof(T), [sink](ByteSpan bytes) {
+      sink({reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)});
+    });
   }
 };
 
@@ -79,7 +86,8 @@ template <class T>
 
 /// Calls consume(bytes, width) with whole rows of the call's split.
 void read_hdf5_split(Call& call, io::Number number, FunctionRef<void(ByteSpan, std::size_t)> consume);
-[[nodiscard]] DatasetSpec hdf5_source(const std::string& path, const std::string& dataset, Hdf5Row row, Recipe reader, SourceCut cut);
+[[nodiscard]] DatasetSpec hdf5_source(const std::string& path, const std::string& dataset, Hdf5Row row, Recipe reader,
+                                      SourceCut cut);
 
 template <class T>
 struct ReadHdf5 {
@@ -91,7 +99,8 @@ struct ReadHdf5 {
         sink({reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)});
       } else {
         const auto* const numbers = reinterpret_cast<const typename T::value_type*>(bytes.data());
-        for (std::size_t at = 0; at < bytes.size() / sizeof(*numbers); at += width) out.emplace(numbers + at, numbers + at + width);
+        for (std::size_t at = 0; at < bytes.size() / sizeof(*numbers); at += width)
+          out.emplace(numbers + at, numbers + at + width);
       }
     });
     out.flush();

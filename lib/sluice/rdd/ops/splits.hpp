@@ -10,8 +10,10 @@ namespace sluice::rdd {
 }
 
 template <class Split>
-[[nodiscard]] DatasetSpec file_source(std::string name, Recipe reader, std::vector<io::InputFile> files, const std::vector<Split>& splits) {
-  DatasetSpec spec{.name = std::move(name), .partitions = Partitions{splits.size()}.count(), .recipe = std::move(reader)};
+[[nodiscard]] DatasetSpec file_source(std::string name, Recipe reader, std::vector<io::InputFile> files,
+                                      const std::vector<Split>& splits) {
+  DatasetSpec spec{
+      .name = std::move(name), .partitions = Partitions{splits.size()}.count(), .recipe = std::move(reader)};
   spec.files = std::move(files);
   for (const Split& split : splits) spec.slices.push_back(serial::to_bytes(split));
   return spec;

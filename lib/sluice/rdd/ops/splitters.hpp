@@ -35,7 +35,9 @@ template <class K>
 }
 
 /// Turns a key's digit into one that ascends in `order`.
-[[nodiscard]] constexpr std::uint64_t digit_mask(Order order) { return order == Order::ascending ? 0 : ~std::uint64_t{0}; }
+[[nodiscard]] constexpr std::uint64_t digit_mask(Order order) {
+  return order == Order::ascending ? 0 : ~std::uint64_t{0};
+}
 
 /// A row's key, and its place in the input. Places settle ties, so a run of equal keys can be cut like any other.
 template <class K>
@@ -84,7 +86,8 @@ inline constexpr std::size_t kSamplesPerRange = 48;
 
 /// The first marker of each range but the first. There are fewer if the sample runs out.
 template <class K>
-[[nodiscard]] std::vector<Marker<K>> choose_splitters(const std::vector<KeySample<K>>& samples, std::size_t ranges, Order order) {
+[[nodiscard]] std::vector<Marker<K>> choose_splitters(const std::vector<KeySample<K>>& samples, std::size_t ranges,
+                                                      Order order) {
   std::vector<std::pair<const Marker<K>*, std::uint64_t>> sorted;
   std::uint64_t total = 0;
   for (const auto& [markers, weight] : samples) {
@@ -98,7 +101,8 @@ template <class K>
   std::vector<Marker<K>> splitters;
   std::uint64_t before = 0;
   for (const auto& [marker, weight] : sorted) {
-    while (splitters.size() + 1 < ranges && before * ranges >= total * (splitters.size() + 1)) splitters.push_back(*marker);
+    while (splitters.size() + 1 < ranges && before * ranges >= total * (splitters.size() + 1))
+      splitters.push_back(*marker);
     before += weight;
   }
   return splitters;
@@ -108,7 +112,8 @@ template <class K>
 class Splitters {
  public:
   Splitters(std::vector<Marker<K>> markers, Order order) : markers_(std::move(markers)), order_(order) {
-    for (const auto& marker : markers_) digits_.push_back(serial::KeyDigit(marker.first, 0).value() ^ digit_mask(order));
+    for (const auto& marker : markers_)
+      digits_.push_back(serial::KeyDigit(marker.first, 0).value() ^ digit_mask(order));
     digits_.resize(std::bit_ceil(markers_.size() + 1), ~std::uint64_t{0});
   }
 
@@ -127,7 +132,8 @@ class Splitters {
       const int by_key = compare_in<K>(order_, marker.first, key);
       return by_key != 0 ? by_key < 0 : marker.second <= place;
     };
-    return static_cast<std::size_t>(std::partition_point(markers_.data() + below, markers_.data() + tied, at_or_before) - markers_.data());
+    return static_cast<std::size_t>(
+        std::partition_point(markers_.data() + below, markers_.data() + tied, at_or_before) - markers_.data());
   }
 
   std::vector<Marker<K>> markers_;

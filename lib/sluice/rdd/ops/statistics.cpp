@@ -11,7 +11,9 @@ namespace sluice {
 
 double Stats::variance() const { return count > 0 ? squared_deviations / static_cast<double>(count) : std::nan(""); }
 double Stats::stdev() const { return std::sqrt(variance()); }
-double Stats::sample_variance() const { return count > 1 ? squared_deviations / static_cast<double>(count - 1) : std::nan(""); }
+double Stats::sample_variance() const {
+  return count > 1 ? squared_deviations / static_cast<double>(count - 1) : std::nan("");
+}
 double Stats::sample_stdev() const { return std::sqrt(sample_variance()); }
 
 }  // namespace sluice
@@ -22,8 +24,10 @@ namespace {
 /// Chan's formula, which loses no precision to a large mean.
 struct MergeStats {
   void operator()(Stats& total, const Stats& part) const {
-    if (total.count == 0) total = part;
-    else if (part.count > 0) merge(total, part);
+    if (total.count == 0)
+      total = part;
+    else if (part.count > 0)
+      merge(total, part);
   }
 
   static void merge(Stats& total, const Stats& part) {
@@ -88,7 +92,8 @@ struct CountInBuckets {
         const double guess = (value - edges.front()) * scale;
         auto bucket = guess < static_cast<double>(counts.size()) ? static_cast<std::size_t>(guess) : counts.size() - 1;
         if (value < edges[bucket] || value >= edges[bucket + 1])
-          bucket = static_cast<std::size_t>(std::upper_bound(edges.begin(), edges.end() - 1, value) - edges.begin()) - 1;
+          bucket =
+              static_cast<std::size_t>(std::upper_bound(edges.begin(), edges.end() - 1, value) - edges.begin()) - 1;
         ++counts[bucket];
       }
     });
@@ -99,22 +104,27 @@ struct CountInBuckets {
 }  // namespace
 
 Stats stats(const DatasetPtr& doubles) {
-  return merge_on_driver(derive(doubles, "stats", recipe<Summarise>(), {.internal = true}), "stats", Stats(), with(MergeStats()));
+  return merge_on_driver(derive(doubles, "stats", recipe<Summarise>(), {.internal = true}), "stats", Stats(),
+                         with(MergeStats()));
 }
 
 Histogram histogram(const DatasetPtr& doubles, std::vector<double> edges) {
-  if (edges.size() < 2 || std::ranges::adjacent_find(edges, [](double a, double b) { return !(a <= b); }) != edges.end())
+  if (edges.size() < 2 ||
+      std::ranges::adjacent_find(edges, [](double a, double b) { return !(a <= b); }) != edges.end())
     throw UsageError("a histogram needs two edges or more, in ascending order");
   using Counts = CountInBuckets::Row;
-  const auto add_counts = [](Counts& total, const Counts& part) { std::ranges::transform(total, part, total.begin(), std::plus()); };
-  Counts counts = merge_on_driver(derive(doubles, "histogram", recipe<CountInBuckets>(edges), {.internal = true}), "histogram",
-                                  Counts(edges.size() - 1), with(add_counts));
+  const auto add_counts = [](Counts& total, const Counts& part) {
+    std::ranges::transform(total, part, total.begin(), std::plus());
+  };
+  Counts counts = merge_on_driver(derive(doubles, "histogram", recipe<CountInBuckets>(edges), {.internal = true}),
+                                  "histogram", Counts(edges.size() - 1), with(add_counts));
   return {std::move(edges), std::move(counts)};
 }
 
 Histogram histogram(const DatasetPtr& doubles, std::size_t buckets) {
   constexpr std::size_t kMostBuckets = 100'000'000;
-  if (buckets == 0 || buckets > kMostBuckets) throw UsageError(fmt::format("a histogram has from 1 to {} buckets", kMostBuckets));
+  if (buckets == 0 || buckets > kMostBuckets)
+    throw UsageError(fmt::format("a histogram has from 1 to {} buckets", kMostBuckets));
   const Stats range = stats(doubles);
   if (range.count == 0) refuse_empty("histogram");
   if (!std::isfinite(range.min) || !std::isfinite(range.max))

@@ -6,8 +6,8 @@ namespace sluice::rdd {
 
 DatasetPtr side_by_side(const DatasetPtr& left, const DatasetPtr& right, std::string_view name, Recipe recipe) {
   if (left->partitions != right->partitions) {
-    throw UsageError(fmt::format("{} needs datasets with as many partitions as each other, and these have {} and {}", name,
-                                 left->partitions, right->partitions));
+    throw UsageError(fmt::format("{} needs datasets with as many partitions as each other, and these have {} and {}",
+                                 name, left->partitions, right->partitions));
   }
   DatasetSpec spec = step_after(left, name, std::move(recipe));
   spec.parents.push_back(right);
@@ -19,9 +19,9 @@ void refuse_uneven_zip() {
 }
 
 DatasetPtr zip_with_index(const DatasetPtr& input, Recipe recipe) {
-  return add(with_survey(step_after(input, "zip_with_index", std::move(recipe), {.keeps_count = true}),
-                         counter(input, "zip_with_index"),
-                         [](const std::vector<SharedBytes>& counts) { return serial::to_bytes(offsets_from(counts)); }));
+  return add(with_survey(
+      step_after(input, "zip_with_index", std::move(recipe), {.keeps_count = true}), counter(input, "zip_with_index"),
+      [](const std::vector<SharedBytes>& counts) { return serial::to_bytes(offsets_from(counts)); }));
 }
 
 }  // namespace sluice::rdd

@@ -6,7 +6,8 @@
 namespace sluice::rdd {
 
 /// A step that reads the same partition of both.
-[[nodiscard]] DatasetPtr side_by_side(const DatasetPtr& left, const DatasetPtr& right, std::string_view name, Recipe recipe);
+[[nodiscard]] DatasetPtr side_by_side(const DatasetPtr& left, const DatasetPtr& right, std::string_view name,
+                                      Recipe recipe);
 [[noreturn]] void refuse_uneven_zip();
 
 template <class T, class U>
@@ -51,7 +52,8 @@ struct ZipWithIndex {
     Batcher<Row> out(call, sink);
     std::uint64_t next = offsets[call.partition()];
     read<T>(call, [&](std::span<const T> rows) {
-      out.generate(rows.size(), [rows, next](std::size_t i) { return Row{rows[i], static_cast<std::int64_t>(next + i)}; });
+      out.generate(rows.size(),
+                   [rows, next](std::size_t i) { return Row{rows[i], static_cast<std::int64_t>(next + i)}; });
       next += rows.size();
     });
     check_recount(call, offsets, next);
