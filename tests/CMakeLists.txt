@@ -25,6 +25,7 @@ endfunction()
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH beside_checkout)
 set(test_environment
   PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+  SLUICE_MPI_HAS_ULFM=set:${SLUICE_MPI_HAS_ULFM}
   SLUICE_MPIRUN=set:${SLUICE_MPIRUN}
   SLUICE_SHARED_DATA=set:${beside_checkout}/shared/data)
 if(SLUICE_SANITIZERS)
@@ -32,6 +33,7 @@ if(SLUICE_SANITIZERS)
     "LSAN_OPTIONS=set:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/mpi_leaks.supp':print_suppressions=0"
     OMPI_MCA_memory=set:^patcher # it would overwrite the code of AddressSanitizer's own mmap hooks
     UCX_MEM_EVENTS=set:no
+    SLUICE_SANITIZED=set:1
     UBSAN_OPTIONS=set:print_stacktrace=1)
 endif()
 

@@ -49,6 +49,7 @@ int launch(int ranks, std::vector<std::string> words) {
   }
 
   std::vector<std::string> command{find_mpirun(), "-n", std::to_string(ranks)};
+  for (std::string& word : prepare_recovery(Settings::from_environment().recovery)) command.push_back(std::move(word));
   for (std::string& word : rank_command(words)) command.push_back(std::move(word));
   const Supervisor supervisor;
   const StatusFile status_file;

@@ -4,6 +4,7 @@
 
 #include "commands.hpp"
 #include "rank_start.hpp"
+#include "sluice/base/error.hpp"
 #include "sluice/base/log.hpp"
 #include "system.hpp"
 
@@ -42,6 +43,9 @@ int main(int argc, char** argv) {
   } catch (const sluice::command::CannotRun& error) {
     sluice::notify(error.what());
     return error.status();
+  } catch (const sluice::UsageError& error) {
+    sluice::notify(std::string("error: ") + error.what());
+    return sluice::command::kUsageStatus;
   } catch (const std::exception& error) {
     sluice::notify(error.what());
     return 1;

@@ -12,6 +12,7 @@
 #include <string>
 #include <utility>
 
+#include "sluice/base/error.hpp"
 #include "system.hpp"
 
 namespace sluice::command {
@@ -42,8 +43,6 @@ constexpr std::array kOnOneMachine{
     Variable{"PMIX_MCA_gds", "hash"},
 };
 
-bool is_set(const char* name) { return std::getenv(name) != nullptr; }
-
 /// The variables that the user's parameter files stand for. We must not set them: a variable outranks a file.
 std::set<std::string> read_parameter_files() {
   std::set<std::string> names;
@@ -67,17 +66,35 @@ constexpr std::array kSignsOfCluster{"SLURM_JOB_ID",
                                      "OMPI_MCA_orte_default_hostfile",
                                      "PRTE_MCA_prte_default_hostfile"};
 
+// Only ob1 survives a failure, and MPI_Finalize would otherwise often wait for the dead.
+constexpr std::array kForRecovery{Variable{"OMPI_MCA_pml", "ob1"}, Variable{"OMPI_MCA_async_mpi_finalize", "1"}};
+
+bool is_chosen(const char* name) {
+  static const std::set<std::string> in_files = read_parameter_files();
+  return std::getenv(name) != nullptr || in_files.contains(name);
+}
+
+void export_defaults(std::span<const Variable> variables) {
+  for (const auto& [name, value] : variables)
+    if (!is_chosen(name)) set_variable(name, value);
+}
+
+bool on_one_machine() { return std::ranges::none_of(kSignsOfCluster, is_chosen); }
+
 }  // namespace
 
 void export_mpi_settings() {
-  const std::set<std::string> in_files = read_parameter_files();
-  const auto is_chosen = [&](const char* name) { return is_set(name) || in_files.contains(name); };
-  const auto export_defaults = [&](std::span<const Variable> variables) {
-    for (const auto& [name, value] : variables)
-      if (!is_chosen(name)) set_variable(name, value);
-  };
   export_defaults(kEverywhere);
-  if (std::ranges::none_of(kSignsOfCluster, is_chosen)) export_defaults(kOnOneMachine);
+  if (on_one_machine()) export_defaults(kOnOneMachine);
+}
+
+std::vector<std::string> prepare_recovery(std::optional<bool> wanted) {
+  constexpr bool kPossible = SLUICE_MPI_HAS_ULFM != 0;
+  if (!wanted.value_or(kPossible && on_one_machine())) return {};
+  if (!kPossible)
+    throw UsageError("--recovery needs Open MPI 5 or later with ULFM, and Sluice was built with an MPI that lacks it");
+  export_defaults(kForRecovery);
+  return {"--with-ft", "ulfm"};
 }
 
 }  // namespace sluice::command

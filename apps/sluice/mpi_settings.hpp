@@ -1,10 +1,17 @@
 // The MPI settings that `sluice run` chooses.
 #pragma once
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace sluice::command {
 
 /// Exports them as variables, which each MPI ignores unless they are its own. One that the user has set, in the
 /// environment or in a file such as ~/.openmpi/mca-params.conf, is left alone.
 void export_mpi_settings();
+
+/// The options that make mpirun carry on when a rank dies; none if it is not to. With nothing `wanted`, it does so on
+/// one machine if MPI can. Throws UsageError if it is wanted and MPI cannot.
+[[nodiscard]] std::vector<std::string> prepare_recovery(std::optional<bool> wanted);
 
 }  // namespace sluice::command

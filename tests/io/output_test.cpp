@@ -15,11 +15,11 @@ namespace fs = std::filesystem;
 using io::StagedOutput;
 using Kind = StagedOutput::Kind;
 
-void write_part(const StagedOutput& output, std::size_t partition, std::string_view text,
+void write_part(StagedOutput& output, std::size_t partition, std::string_view text,
                 Compression compression = Compression::none) {
   io::PartWriter writer(output.path(), partition, compression);
   writer.write(text);
-  writer.finish();
+  output.accept_part(writer.finish());
 }
 
 void write_range(const StagedOutput& output, std::uint64_t offset, std::string_view text) {
@@ -55,13 +55,15 @@ TEST_CASE("a folder appears only on commit, with one file a partition and no fai
 
   io::PartWriter straggler(output.path(), 1, Compression::none);
   straggler.write("late\n");
-  write_part(output, 1, "first try\n");
   write_part(output, 1, "b\n");
+  io::PartWriter loser(output.path(), 1, Compression::none);
+  loser.write("a copy that finished second\n");
+  (void)loser.finish();
   write_part(output, 0, "a\n");
   CHECK(!fs::exists(destination));
 
   output.commit();
-  CHECK_THROWS_AS(straggler.finish(), FileError);
+  (void)straggler.finish();
   CHECK_THROWS_AS(output.commit(), UsageError);
   CHECK(names_in(destination) == Strings{"_SUCCESS", "part-00000", "part-00001"});
   CHECK(names_in(destination.parent_path()) == Strings{"out"});
@@ -83,7 +85,7 @@ TEST_CASE("parts read back the same with every compression and any size of write
       writer.write(std::string_view(text).substr(done, size));
       done += size;
     }
-    writer.finish();
+    output.accept_part(writer.finish());
     write_part(output, 1, "", compression);
     output.commit();
     CHECK((lines_of(folder.path() / "out", 3) == expected));

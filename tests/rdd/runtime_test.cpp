@@ -129,6 +129,7 @@ TEST_CASE("several threads of the driver may run jobs") {
   std::array<std::int64_t, 4> sums{};
   {
     std::vector<std::jthread> threads;
+    threads.reserve(sums.size());
     for (std::int64_t& sum : sums)
       threads.emplace_back([&sum] {
         for (int job = 0; job < 20; ++job)

@@ -39,8 +39,8 @@ class FakeCluster : executor::Cluster {
     reader->shuffle->writer = writer;
     return reader;
   }
-  DatasetPtr persisted(DatasetPtr dataset) {
-    catalog_.persist(*dataset, Storage::memory, serial::kNoFunction);
+  DatasetPtr persisted(DatasetPtr dataset, Storage level = Storage::memory) {
+    catalog_.persist(*dataset, level, serial::kNoFunction);
     return dataset;
   }
 
@@ -78,13 +78,20 @@ class FakeCluster : executor::Cluster {
     submit(action);
     return finish();
   }
-  void kill(int rank) {
+  /// The other ranks' oldest tasks go on if `others_go_on`.
+  void kill(int rank, bool others_go_on = false) {
     dead_.insert(rank);
-    running.clear();
+    std::vector<executor::SurvivingTask> survivors;
+    for (const SentTask& task : std::exchange(running, {})) {
+      if (!others_go_on || task.rank == rank || std::ranges::count(running, task.rank, &SentTask::rank) == 2) continue;
+      running.push_back(task);
+      survivors.push_back({task.rank, task.stage, task.spec.index, task.spec.attempt_id, 1});
+    }
     replies_.clear();
     sent.clear();
-    scheduler_.recover({&rank, 1});
+    scheduler_.recover({&rank, 1}, survivors);
   }
+  void speculate() { scheduler_.speculate(Clock::now() + std::chrono::hours(1)); }
 
   [[nodiscard]] Numbers partitions_sent(const DatasetPtr& dataset, std::optional<int> rank = {}) const {
     Numbers partitions;
@@ -326,7 +333,7 @@ TEST_CASE("a task that kills its rank is tried alone and off the driver, then fa
   do {
     std::set<int> busy;
     for (const SentTask& task : cluster.running)
-      if (deaths > 0) CHECK((task.rank != kDriverRank && busy.insert(task.rank).second));
+      if (deaths > 0 && task.spec.attempt > 0) CHECK((task.rank != kDriverRank && busy.insert(task.rank).second));
     if (cluster.running.empty() || cluster.running.front().spec.partition != deadly) continue;
     cluster.kill(cluster.running.front().rank);
     ++deaths;
@@ -336,19 +343,60 @@ TEST_CASE("a task that kills its rank is tried alone and off the driver, then fa
   CHECK(cluster.run(cluster.source(5)) == below(5));
 }
 
+TEST_CASE_METHOD(FakeCluster, "tasks that are running on other ranks outlive a loss") {
+  const auto rows = source(8);
+  submit(rows);
+  const Numbers lost = partitions_sent(rows, 3);
+  kill(3, true);
+  CHECK(finish() == below(8));
+  CHECK(partitions_sent(rows) == lost);
+}
+
+TEST_CASE_METHOD(FakeCluster, "replicated blocks outlive their rank, and are then copied again") {
+  const auto rows = persisted(source(8), Storage::replicated);
+  run(map(rows));
+  for (const int rank : {1, 3}) {
+    kill(rank);
+    CHECK(rows->cache->held == 8);
+    run(map(rows));
+  }
+}
+
+TEST_CASE_METHOD(FakeCluster, "a straggler is copied once, to another rank, and only the first to end counts") {
+  const auto rows = source(8);
+  submit(rows);
+  const SentTask slow = running.back();
+  running.pop_back();
+  while (step()) {
+  }
+  speculate();
+  speculate();
+  REQUIRE(running.size() == 1);
+  CHECK(running.front().rank != slow.rank);
+  CHECK(running.front().spec.partition == slow.spec.partition);
+  GENERATE(false, true) ? running.push_back(slow) : running.push_front(slow);
+  CHECK(finish() == below(8));
+  std::ranges::sort(accumulated[rows->id]);
+  CHECK(accumulated[rows->id] == below(8));
+}
+
 TEST_CASE("a job survives two deaths at any moments, and counts each task once") {
-  for (unsigned seed = 0; seed < 150; ++seed) {
+  for (unsigned seed = 0; seed < 600; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
     FakeCluster cluster;
     const auto first = cluster.shuffled(cluster.source(11), 7);
-    const auto second = cluster.shuffled(cluster.persisted(cluster.map(first)), 7);
+    const auto second = cluster.shuffled(
+        cluster.persisted(cluster.map(first), seed % 3 == 0 ? Storage::replicated : Storage::memory), 7);
     const auto action = cluster.map(second);
     action->parents.push_back(first);
     cluster.submit(action);
     for (const unsigned rank : {1 + (seed % 3), 1 + ((seed + 1) % 3)}) {
-      for (auto steps = random() % 30; steps > 0; --steps) cluster.step();
-      cluster.kill(static_cast<int>(rank));
+      for (auto steps = random() % 30; steps > 0; --steps) {
+        cluster.step();
+        if (seed % 5 == 0) cluster.speculate();
+      }
+      cluster.kill(static_cast<int>(rank), seed % 2 == 0);
     }
     REQUIRE(cluster.finish() == below(7));
     for (const auto& dataset : {first->shuffle->writer, second->shuffle->writer, action}) {

@@ -56,5 +56,14 @@ plain_mpirun() {
 # need_shared_data sets $data, or skips the rest of the test.
 need_shared_data() {
   data=${SLUICE_SHARED_DATA:-}
-  [[ -d $data ]] || { echo "skipped: there is no folder $data" && exit 77; }
+  [[ -d $data ]] || skip "there is no folder $data"
 }
+
+# expect_failure COMMAND... accepts any status but success and a timeout's.
+expect_failure() {
+  local status=0
+  "$@" >out 2>err </dev/null || status=$?
+  ((status != 0 && status != 124)) || fail "$* exited with $status: $(cat out err)"
+}
+
+skip() { echo "skipped: $*" && exit 77; }

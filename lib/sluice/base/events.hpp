@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "sluice/base/ids.hpp"
 
@@ -70,6 +71,10 @@ struct StageEnded {
   bool succeeded;
 };
 
+struct RanksLost {
+  std::vector<int> ranks;
+};
+
 struct JobEnded {
   JobId job;
   bool succeeded;
@@ -80,7 +85,7 @@ struct JobEnded {
 struct Event {
   double time;  ///< seconds since the context started, on the driver's clock
   std::variant<event::JobStarted, event::StageStarted, event::ExchangeEnded, event::TaskEnded, event::StageEnded,
-               event::JobEnded>
+               event::RanksLost, event::JobEnded>
       detail;
 };
 

@@ -30,6 +30,13 @@ std::uint64_t size(std::string_view text) {
   return *bytes;
 }
 
+bool on_or_off(std::string_view text) {
+  const std::string word = boost::to_lower_copy(std::string(text));
+  if (word == "on" || word == "1" || word == "true" || word == "yes") return true;
+  if (word == "off" || word == "0" || word == "false" || word == "no") return false;
+  throw UsageError(fmt::format("expected on or off, got '{}'", text));
+}
+
 constexpr std::array kSettings{
     SettingInfo{"slots", "N", "Task slots on each rank (default: the rank's share of the cores)",
                 [](Settings& s, std::string_view value) { s.slots = whole_number(value, 1, kMostSlots); }},
@@ -45,6 +52,16 @@ constexpr std::array kSettings{
                 [](Settings& s, std::string_view value) { s.task_attempts = whole_number(value, 1, 1000); }},
     SettingInfo{"max-result-size", "SIZE", "Most that one action may bring to the driver (default: 4G)",
                 [](Settings& s, std::string_view value) { s.max_result_size = size(value); }},
+    SettingInfo{"checkpoint-dir", "DIR",
+                "Shared folder in which to save work, and from which to resume (default: none)",
+                [](Settings& s, std::string_view value) { s.checkpoint_dir = value; }},
+    SettingInfo{"long-stage", "SECONDS",
+                "Age from which a stage saves every task to the checkpoint folder (default: 30)",
+                [](Settings& s, std::string_view value) { s.long_stage = whole_number(value, 0, 1'000'000'000); }},
+    SettingInfo{"speculation", "on|off", "Run copies of straggling tasks on idle slots (default: off)",
+                [](Settings& s, std::string_view value) { s.speculation = on_or_off(value); }},
+    SettingInfo{"recovery", "on|off", "Have MPI carry on when a rank dies (default: on one machine, if MPI can)",
+                [](Settings& s, std::string_view value) { s.recovery = on_or_off(value); }},
 };
 
 }  // namespace

@@ -23,6 +23,10 @@ struct Settings {
   unsigned partitions = 64;
   unsigned task_attempts = 4;
   std::uint64_t max_result_size = 4 * kGiB;
+  std::string checkpoint_dir;
+  unsigned long_stage = 30;  ///< seconds
+  bool speculation = false;
+  std::optional<bool> recovery;  ///< for the launcher
 
   /// Throws UsageError naming the variable whose value is wrong.
   [[nodiscard]] static Settings from_environment();

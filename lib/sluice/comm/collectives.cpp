@@ -10,30 +10,32 @@
 namespace sluice::comm {
 namespace {
 
-/// Blocks, so it is only for start-up, when all ranks arrive together. With no root, every rank gets the result.
-std::vector<SharedBytes> gather_over(MPI_Comm comm, const SharedBytes& own, std::optional<int> root) {
-  int size = 0;
-  check(MPI_Comm_size(comm, &size));
-  const int count = to_count(own.size());
-  std::vector<int> counts(static_cast<std::size_t>(size));
-  check(root ? MPI_Gather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, *root, comm)
-             : MPI_Allgather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, comm));
-  std::vector<int> starts(counts.size());
-  std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
+/// Values of different lengths, end to end.
+struct Gathered {
+  SharedBytes own;
+  int own_count = to_count(own.size());
+  std::vector<int> counts = {};
+  std::vector<int> starts = {};
+  Buffer all = {};
 
-  const auto total = static_cast<std::size_t>(starts.back()) + static_cast<std::size_t>(counts.back());
-  Buffer buffer(total);
-  const void* const data = own.bytes().data();
-  check(root ? MPI_Gatherv(data, count, MPI_BYTE, buffer.data(), counts.data(), starts.data(), MPI_BYTE, *root, comm)
-             : MPI_Allgatherv(data, count, MPI_BYTE, buffer.data(), counts.data(), starts.data(), MPI_BYTE, comm));
-  const SharedBytes all(std::move(buffer), total);
-  std::vector<SharedBytes> values;
-  values.reserve(counts.size());
-  for (std::size_t i = 0; i < counts.size(); ++i)
-    values.push_back(
-        all.slice(all.bytes().subspan(static_cast<std::size_t>(starts[i]), static_cast<std::size_t>(counts[i]))));
-  return values;
-}
+  /// Call it when `counts` is known.
+  void make_room() {
+    starts.resize(counts.size());
+    std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
+    all = Buffer(std::reduce(counts.begin(), counts.end(), std::size_t{0}));
+  }
+
+  [[nodiscard]] std::vector<SharedBytes> take_values() {
+    const std::size_t total = all.size();
+    const SharedBytes whole(std::move(all), total);
+    std::vector<SharedBytes> values;
+    values.reserve(counts.size());
+    for (std::size_t i = 0; i < counts.size(); ++i)
+      values.push_back(
+          whole.slice(whole.bytes().subspan(static_cast<std::size_t>(starts[i]), static_cast<std::size_t>(counts[i]))));
+    return values;
+  }
+};
 
 }  // namespace
 
@@ -94,10 +96,31 @@ std::optional<RankError> agree_on_error(World& world, const std::optional<std::s
   return RankError{*lowest, {reinterpret_cast<const char*>(message.bytes().data()), message.size()}};
 }
 
+void agree_to_end(World& world) {
+  if (world.size() == 1) return;
+  (void)agree_on_error(world, std::nullopt);
+  world.communicator().agree_to_end();
+}
+
 std::vector<SharedBytes> gather(World& world, const SharedBytes& bytes) {
   if (world.size() == 1) return {bytes};
-  const auto lock = world.communicator().lock();
-  return gather_over(world.communicator().handle(), bytes, kDriverRank);
+  Communicator& communicator = world.communicator();
+  const int root = communicator.position_of(kDriverRank);
+  const auto gathered = std::make_shared<Gathered>(Gathered{bytes});
+  if (world.rank() == kDriverRank) gathered->counts.resize(communicator.members().size());
+  communicator.perform(
+      [&](MPI_Comm comm, MPI_Request* request) {
+        return MPI_Igather(&gathered->own_count, 1, MPI_INT, gathered->counts.data(), 1, MPI_INT, root, comm, request);
+      },
+      gathered);
+  gathered->make_room();
+  communicator.perform(
+      [&](MPI_Comm comm, MPI_Request* request) {
+        return MPI_Igatherv(bytes.bytes().data(), gathered->own_count, MPI_BYTE, gathered->all.data(),
+                            gathered->counts.data(), gathered->starts.data(), MPI_BYTE, root, comm, request);
+      },
+      gathered);
+  return gathered->take_values();
 }
 
 NodeValues gather_on_node(World& world, const SharedBytes& bytes) {
@@ -106,10 +129,17 @@ NodeValues gather_on_node(World& world, const SharedBytes& bytes) {
   MPI_Comm node = MPI_COMM_NULL;
   check(MPI_Comm_split_type(world.communicator().handle(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
   int own = 0;
+  int size = 0;
   check(MPI_Comm_rank(node, &own));
-  NodeValues result{gather_over(node, bytes, std::nullopt), static_cast<std::size_t>(own)};
+  check(MPI_Comm_size(node, &size));
+  Gathered gathered{bytes};
+  gathered.counts.resize(static_cast<std::size_t>(size));
+  check(MPI_Allgather(&gathered.own_count, 1, MPI_INT, gathered.counts.data(), 1, MPI_INT, node));
+  gathered.make_room();
+  check(MPI_Allgatherv(bytes.bytes().data(), gathered.own_count, MPI_BYTE, gathered.all.data(), gathered.counts.data(),
+                       gathered.starts.data(), MPI_BYTE, node));
   check(MPI_Comm_free(&node));
-  return result;
+  return {gathered.take_values(), static_cast<std::size_t>(own)};
 }
 
 }  // namespace sluice::comm

@@ -27,7 +27,10 @@ struct RankError {
 /// Gives every rank the error of the lowest rank that has one. It is also a barrier.
 [[nodiscard]] std::optional<RankError> agree_on_error(World& world, const std::optional<std::string>& own);
 
-/// Every rank's `bytes`, in rank order, on the driver's rank. For small values, before any rank is lost.
+/// The last operation. Either every survivor returns, or every survivor throws: none ends MPI while another repairs it.
+void agree_to_end(World& world);
+
+/// Each survivor's `bytes`, in rank order, on the driver's rank. For small values.
 [[nodiscard]] std::vector<SharedBytes> gather(World& world, const SharedBytes& bytes);
 
 struct NodeValues {

@@ -4,6 +4,7 @@
 #include <boost/numeric/conversion/cast.hpp>
 #include <numeric>
 #include <string>
+#include <utility>
 
 #include "sluice/comm/world.hpp"
 
@@ -27,9 +28,17 @@ bool survives_failures() {
   return found != 0 && *static_cast<int*>(enabled) != 0;
 }
 
-MPI_Comm survivors_of(MPI_Comm broken) {
-  // Revoking ends every operation on it, on every rank. Both calls go on through further failures.
+/// The answer is the same on every survivor, whichever ranks die meanwhile.
+bool all_say(MPI_Comm comm, bool yes) {
+  int flag = yes ? 1 : 0;
+  MPIX_Comm_agree(comm, &flag);
+  return flag != 0;
+}
+
+MPI_Comm survivors_of(MPI_Comm broken, bool has_voted) {
+  // Revoking ends every operation on it, on every rank. These calls go on through further failures.
   MPIX_Comm_revoke(broken);
+  if (!has_voted) all_say(broken, false);  // other ranks may be about to end
   MPI_Comm survivors = MPI_COMM_NULL;
   check(MPIX_Comm_shrink(broken, &survivors));
   return survivors;
@@ -39,7 +48,8 @@ MPI_Comm survivors_of(MPI_Comm broken) {
 
 bool means_lost_rank(int /*kind*/) { return false; }
 bool survives_failures() { return false; }
-MPI_Comm survivors_of(MPI_Comm /*broken*/) { throw PeerLost(); }
+bool all_say(MPI_Comm /*comm*/, bool yes) { return yes; }
+MPI_Comm survivors_of(MPI_Comm /*broken*/, bool /*has_voted*/) { throw PeerLost(); }
 
 #endif
 
@@ -90,6 +100,7 @@ void Communicator::perform(FunctionRef<int(MPI_Comm, MPI_Request*)> start, std::
       // A probe for anyone's message fails when any rank has died, also one that this operation does not wait for.
       if (int ignored = 0; fault_tolerant_)
         check(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, handle_, &ignored, MPI_STATUS_IGNORE));
+      if (meanwhile_) meanwhile_();
       held.unlock();
       backoff.wait();
       held.lock();
@@ -100,10 +111,17 @@ void Communicator::perform(FunctionRef<int(MPI_Comm, MPI_Request*)> start, std::
   }
 }
 
+void Communicator::agree_to_end() {
+  const auto held = lock();
+  disagreed_ = fault_tolerant_ && !all_say(handle_, true);
+  if (disagreed_) throw PeerLost();
+}
+
 std::vector<int> Communicator::shrink() {
   const auto held = lock();
   std::vector<int> lost = members_;
-  handle_ = survivors_of(handle_);  // the old one is not freed, as abandoned requests refer to it
+  handle_ = survivors_of(
+      handle_, std::exchange(disagreed_, false));  // the old one is not freed, as abandoned requests refer to it
   list_members();
   std::erase_if(lost, [this](int rank) { return position_of(rank) >= 0; });
   return lost;

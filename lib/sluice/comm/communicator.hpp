@@ -2,6 +2,7 @@
 #pragma once
 #include <mpi.h>
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -44,6 +45,13 @@ class Communicator {
   /// Keeps the buffers of an operation that a failure cut short: MPI may yet touch them. Needs the lock.
   void abandon(std::shared_ptr<const void> memory) { abandoned_.push_back(std::move(memory)); }
 
+  /// `progress` is called, with the lock held, while perform() waits: the ranks that it waits for may themselves be
+  /// waiting for the rest of a message.
+  void meanwhile(std::function<void()> progress) { meanwhile_ = std::move(progress); }
+
+  /// Either every survivor returns, or every survivor throws PeerLost. It spins, so ranks should arrive together.
+  void agree_to_end();
+
   /// Replaces the communicator by one of the survivors, and returns the ranks newly lost.
   [[nodiscard]] std::vector<int> shrink();
   void close();
@@ -55,6 +63,8 @@ class Communicator {
   MPI_Comm handle_ = MPI_COMM_NULL;
   MPI_Group everyone_ = MPI_GROUP_NULL;
   bool fault_tolerant_ = false;
+  bool disagreed_ = false;
+  std::function<void()> meanwhile_;
   std::vector<int> members_;
   std::vector<int> positions_;
   std::vector<std::shared_ptr<const void>> abandoned_;

@@ -45,7 +45,10 @@ class Mailbox::State {
  public:
   // Over TCP, a death during a message above the eager limit can crash the survivor inside Open MPI.
   explicit State(Communicator& communicator)
-      : communicator_(communicator), piece_size_(communicator.fault_tolerant() ? 32 * kKiB : 8 * kMiB) {}
+      : communicator_(communicator), piece_size_(communicator.fault_tolerant() ? 32 * kKiB : 8 * kMiB) {
+    communicator.meanwhile([this] { advance_all(); });
+  }
+  ~State() { communicator_.meanwhile({}); }
 
   void send(int to, SharedBytes bytes) {
     const auto lock = communicator_.lock();
@@ -67,20 +70,13 @@ class Mailbox::State {
     int arrived = 0;
     {
       const auto lock = communicator_.lock();
-      if (failure_) std::rethrow_exception(failure_);
-      for (auto& [to, line] : lines_) polled.progressed |= advance(to, line);
-      std::erase_if(lines_, [](const auto& entry) { return entry.second.in_flight.empty(); });
+      polled.progressed = advance_all();
       // A probe that finds nothing makes MPI look at the network, and only the next one reports what that brought.
       for (int probe = 0; probe < 2 && arrived == 0; ++probe)
         check(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator_.handle(), &arrived, &status));
     }
     if (arrived != 0) polled = {receive(status), true};
     return polled;
-  }
-
-  bool all_sent() {
-    const auto lock = communicator_.lock();
-    return lines_.empty();
   }
 
   void set_suspended(bool suspended) {
@@ -95,6 +91,14 @@ class Mailbox::State {
   }
 
  private:
+  bool advance_all() {
+    if (failure_) std::rethrow_exception(failure_);
+    bool progressed = false;
+    for (auto& [to, line] : lines_) progressed |= advance(to, line);
+    std::erase_if(lines_, [](const auto& entry) { return entry.second.in_flight.empty(); });
+    return progressed;
+  }
+
   /// Afterwards nothing waits unless something is in flight.
   bool advance(int to, Line& line) {
     bool progressed = false;
@@ -160,7 +164,7 @@ Mailbox::Mailbox(World& world) : state_(std::make_unique<State>(world.communicat
 Mailbox::~Mailbox() = default;
 void Mailbox::send(int to, SharedBytes bytes) { state_->send(to, std::move(bytes)); }
 Mailbox::Polled Mailbox::poll() { return state_->poll(); }
-bool Mailbox::all_sent() { return state_->all_sent(); }
+
 void Mailbox::suspend() { state_->set_suspended(true); }
 void Mailbox::resume() { state_->set_suspended(false); }
 

@@ -13,7 +13,8 @@ struct Message {
   SharedBytes bytes;
 };
 
-/// Any thread may send. One thread makes all other calls, and must poll for large messages to leave.
+/// Any thread may send. One thread makes all other calls, and must poll, or be in a collective, for large messages to
+/// leave.
 class Mailbox {
  public:
   /// The world must be launched().
@@ -28,7 +29,6 @@ class Mailbox {
     bool progressed = false;  ///< some bytes came or went, so it is worth polling again at once
   };
   [[nodiscard]] Polled poll();
-  [[nodiscard]] bool all_sent();
 
   /// Forgets every message under way, and discards those sent until resume(). Call it before repairing the world.
   void suspend();

@@ -48,6 +48,8 @@ World::~World() = default;
 
 bool World::recoverable() const { return size_ > 1 && communicator_->fault_tolerant(); }
 
+const std::vector<int>& World::survivors() const { return communicator_->members(); }
+
 std::vector<int> World::repair() { return communicator_->shrink(); }
 
 void World::finish() {

@@ -32,6 +32,9 @@ class World {
   /// Whether MPI lets the other ranks go on when one dies.
   [[nodiscard]] bool recoverable() const;
 
+  /// The ranks not known to be lost, in order. The world must be launched().
+  [[nodiscard]] const std::vector<int>& survivors() const;
+
   /// Forms a new communicator of the survivors, and returns the ranks newly lost. Collective. Messages that were
   /// under way may or may not have arrived.
   [[nodiscard]] std::vector<int> repair();

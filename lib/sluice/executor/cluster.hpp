@@ -20,9 +20,11 @@ class Supervisor {
  public:
   virtual ~Supervisor() = default;
   virtual void receive(int rank, Report report) = 0;
-  /// The `lost` ranks have died. The survivors have ended every stage, and any command or report may have been lost.
+  /// The `lost` ranks have died. The survivors have dropped every task but those `running`, and every stage that has
+  /// none. Any report may have been lost, and any command but Release and Retract.
   /// The driver calls `resume` at a moment when it is not sending; commands are discarded until then.
-  virtual void recover(std::span<const int> lost, FunctionRef<void()> resume) = 0;
+  virtual void recover(std::span<const int> lost, std::span<const SurvivingTask> running,
+                       FunctionRef<void()> resume) = 0;
 };
 
 }  // namespace sluice::executor

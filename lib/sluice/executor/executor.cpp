@@ -1,5 +1,7 @@
 #include "sluice/executor/executor.hpp"
 
+#include <algorithm>
+
 #include "sluice/base/overloaded.hpp"
 #include "sluice/executor/broadcasts.hpp"
 #include "sluice/executor/input_exchange.hpp"
@@ -40,7 +42,8 @@ void Executor::on(command::EndStage end) {
 }
 
 void Executor::on(const command::Exchange& exchange) {
-  answer_for_all(exchange_inputs(world_, site_, *stages_.at(exchange.stage), exchange.transfers));
+  answer_for_all(exchange.replicas ? exchange_replicas(world_, site_, exchange)
+                                   : exchange_inputs(world_, site_, *stages_.at(exchange.stage), exchange));
 }
 
 void Executor::on(command::Seal seal) {
@@ -78,6 +81,14 @@ void Executor::answer_for_all(Report report) {
 
 void Executor::end_all_stages() {
   for (const auto& [id, stage] : std::exchange(stages_, {})) stage->end();
+}
+
+std::vector<SurvivingTask> Executor::keep_only_running_tasks() {
+  std::vector<SurvivingTask> running = slots_.drop_queue();
+  std::erase_if(stages_, [&running](const auto& entry) {
+    return std::ranges::find(running, entry.first, &SurvivingTask::stage) == running.end();
+  });
+  return running;
 }
 
 bool Executor::stop(Clock::duration patience) {

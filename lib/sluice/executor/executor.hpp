@@ -23,6 +23,9 @@ class Executor {
   void obey(Command command);
 
   void end_all_stages();
+  /// After a loss: delivers the reports that are due, and forgets the tasks that have not started, and any stage that
+  /// is left with none.
+  [[nodiscard]] std::vector<SurvivingTask> keep_only_running_tasks();
   /// Cancels all tasks. False if some are still in users' code after `patience`.
   [[nodiscard]] bool stop(Clock::duration patience);
 

@@ -36,20 +36,35 @@ Stage::Input gather_incoming(Site& site, const Transfer& transfer, const storage
   return input;
 }
 
-}  // namespace
-
-report::Exchanged exchange_inputs(comm::World& world, Site& site, Stage& stage, std::span<const Transfer> transfers) {
+report::Exchanged transfer_all(comm::World& world, Site& site, const command::Exchange& exchange,
+                               FunctionRef<void(DatasetId, Stage::Input)> keep) {
+  const auto& transfers = exchange.transfers;
   shuffle::FrameStreams streams(site.space, transfers.size());
   for (std::uint32_t channel = 0; channel < transfers.size(); ++channel)
     queue_outgoing(site, transfers[channel], channel, streams);
 
-  report::Exchanged exchanged{stage.plan().id, 0, comm::exchange(world, streams)};
+  report::Exchanged exchanged{exchange.stage, 0, comm::exchange(world, streams)};
   if (exchanged.error) return exchanged;
   for (std::size_t channel = 0; channel < transfers.size(); ++channel)
-    stage.add_input(transfers[channel].dataset, gather_incoming(site, transfers[channel], streams.received(channel)));
+    keep(transfers[channel].dataset, gather_incoming(site, transfers[channel], streams.received(channel)));
   for (const std::uint64_t total : comm::reduce(world, {streams.received_bytes()}, comm::Combine::sum))
     exchanged.bytes = total;
   return exchanged;
+}
+
+}  // namespace
+
+report::Exchanged exchange_inputs(comm::World& world, Site& site, Stage& stage, const command::Exchange& exchange) {
+  return transfer_all(world, site, exchange,
+                      [&stage](DatasetId dataset, Stage::Input input) { stage.add_input(dataset, std::move(input)); });
+}
+
+report::Exchanged exchange_replicas(comm::World& world, Site& site, const command::Exchange& exchange) {
+  return transfer_all(world, site, exchange, [&site](DatasetId dataset, const Stage::Input& input) {
+    const auto block = std::make_shared<storage::EncodedBlock>(input.frames);
+    for (const PartitionId partition : input.partitions)
+      site.cache.put({dataset, partition}, block, input.frames.totals(partition).bytes, false);
+  });
 }
 
 }  // namespace sluice::executor

@@ -1,16 +1,17 @@
-// Brings a stage's shuffled and cached inputs to the ranks that will read them.
+// Brings shuffled and cached partitions to other ranks. Both calls are collective. Frames that are already on the
+// right rank are not copied, and the senders keep theirs.
 #pragma once
-#include <span>
-
 #include "sluice/executor/protocol.hpp"
 #include "sluice/executor/site.hpp"
 #include "sluice/executor/stage.hpp"
 
 namespace sluice::executor {
 
-/// Collective. Frames that are already on the right rank are not copied, and the senders keep theirs. What arrives
-/// belongs to `stage`, and is freed with it.
+/// What arrives belongs to `stage`, and is freed with it.
 [[nodiscard]] report::Exchanged exchange_inputs(comm::World& world, Site& site, Stage& stage,
-                                                std::span<const Transfer> transfers);
+                                                const command::Exchange& exchange);
+
+/// What arrives enters the cache.
+[[nodiscard]] report::Exchanged exchange_replicas(comm::World& world, Site& site, const command::Exchange& exchange);
 
 }  // namespace sluice::executor

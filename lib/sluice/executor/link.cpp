@@ -3,11 +3,20 @@
 #include <algorithm>
 
 #include "sluice/base/backoff.hpp"
+#include "sluice/serial/codec.hpp"
 
 namespace sluice::executor {
 namespace {
 constexpr std::size_t kLargestDirectCommand = 256 * kKiB;
+constexpr std::size_t kReleasesKept = 65'536;
+
+std::optional<std::variant<command::Release, command::Retract>> as_release(const Command& command) {
+  if (const auto* release = std::get_if<command::Release>(&command)) return *release;
+  if (const auto* retract = std::get_if<command::Retract>(&command)) return *retract;
+  return std::nullopt;
 }
+
+}  // namespace
 
 Link::Link(comm::World& world, const SiteOptions& options)
     : world_(world), executor_(world, options, [this](Report report) { deliver(std::move(report)); }) {
@@ -22,6 +31,11 @@ void Link::send(int rank, Command command) {
 }
 
 void Link::send_all(Command command) {
+  if (const auto release = as_release(command); release && world_.recoverable()) {
+    ++releases_sent_;
+    last_releases_.push_back(*release);
+    if (last_releases_.size() > kReleasesKept) last_releases_.pop_front();
+  }
   if (mailbox_) {
     SharedBytes bytes = encode_command(command);
     if (bytes.size() > kLargestDirectCommand) {
@@ -34,6 +48,10 @@ void Link::send_all(Command command) {
 
 void Link::deliver(Report report) {
   if (closed_) return;
+  if (const std::scoped_lock lock(mutex_); recovering_) {
+    if (auto* ended = std::get_if<report::TasksEnded>(&report)) held_reports_.push_back(std::move(*ended));
+    return;
+  }
   if (supervisor_ != nullptr)
     supervisor_->receive(kDriverRank, std::move(report));
   else
@@ -52,7 +70,7 @@ void Link::send_local(Command command) {
   const std::scoped_lock lock(mutex_);
   if (recovering_) return;
   if (inbox_.empty() && !obeying_ && Executor::is_immediate(command)) {
-    executor_.obey(std::move(command));
+    obey_here(std::move(command));
     return;
   }
   inbox_.push_back(std::move(command));
@@ -109,11 +127,16 @@ void Link::obey(Command command) {
     command = decode_command(comm::broadcast(world_, kDriverRank, std::move(relay->command)));
   if (const auto* stop = std::get_if<command::Stop>(&command)) {
     executor_.end_all_stages();
-    (void)comm::agree_on_error(world_, std::nullopt);
+    comm::agree_to_end(world_);
     stop_ = *stop;
   } else {
-    executor_.obey(std::move(command));
+    obey_here(std::move(command));
   }
+}
+
+void Link::obey_here(Command command) {
+  if (as_release(command)) ++releases_obeyed_;
+  executor_.obey(std::move(command));
 }
 
 void Link::sleep(Clock::duration duration) {
@@ -125,6 +148,44 @@ void Link::sleep(Clock::duration duration) {
   roused_.wait_for(lock, duration, [this] { return rouse_; });
 }
 
+Link::Survivor Link::take_stock() {
+  Survivor own{world_.rank(), releases_obeyed_, executor_.keep_only_running_tasks()};
+  const std::scoped_lock lock(mutex_);
+  for (const report::TasksEnded& batch : held_reports_)
+    for (const TaskReport& task : batch.tasks)
+      if (std::ranges::find(own.running, task.attempt_id, &SurvivingTask::attempt_id) == own.running.end())
+        own.running.push_back({own.rank, task.stage, task.index, task.attempt_id, task.cores});
+  return own;
+}
+
+std::vector<Link::Survivor> Link::regroup(std::vector<int>& lost) {
+  for (;;) {
+    std::ranges::copy(world_.repair(), std::back_inserter(lost));
+    if (std::ranges::count(lost, kDriverRank) > 0) throw DriverLost();
+    try {
+      std::vector<Survivor> survivors;
+      for (const SharedBytes& each : comm::gather(world_, serial::to_bytes(take_stock())))
+        survivors.push_back(serial::from_bytes<Survivor>(each));
+      return survivors;
+    } catch (const comm::PeerLost&) {
+      // Another rank has died.
+    }
+  }
+}
+
+void Link::resume(std::span<const Survivor> survivors) {
+  mailbox_->resume();
+  {
+    const std::scoped_lock lock(mutex_);
+    recovering_ = false;
+  }
+  for (const Survivor& survivor : survivors) {
+    const std::uint64_t missed = std::min<std::uint64_t>(releases_sent_ - survivor.releases, last_releases_.size());
+    for (std::size_t i = last_releases_.size() - missed; i < last_releases_.size(); ++i)
+      std::visit([&](auto release) { send(survivor.rank, release); }, last_releases_[i]);
+  }
+}
+
 void Link::recover() {
   if (!world_.recoverable()) throw comm::PeerLost();
   mailbox_->suspend();
@@ -133,17 +194,14 @@ void Link::recover() {
     recovering_ = true;
     obeying_ = false;
     inbox_.clear();
-    executor_.end_all_stages();
   }
-  const std::vector<int> lost = world_.repair();
-  if (std::ranges::count(lost, kDriverRank) > 0) throw DriverLost();
+  std::vector<int> lost;
+  const std::vector<Survivor> survivors = regroup(lost);
+  std::vector<SurvivingTask> running;
+  for (const Survivor& survivor : survivors) std::ranges::copy(survivor.running, std::back_inserter(running));
+  supervisor_ != nullptr ? supervisor_->recover(lost, running, [&] { resume(survivors); }) : resume({});
 
-  const auto resume = [this] {
-    mailbox_->resume();
-    const std::scoped_lock lock(mutex_);
-    recovering_ = false;
-  };
-  supervisor_ != nullptr ? supervisor_->recover(lost, resume) : resume();
+  for (report::TasksEnded& batch : std::exchange(held_reports_, {})) deliver(std::move(batch));
   if (wanted_status_ != 0) ask_to_stop(wanted_status_);
 }
 

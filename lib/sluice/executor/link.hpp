@@ -44,6 +44,17 @@ class Link final : public Cluster {
   bool poll();
   void obey(Command command);
   void sleep(Clock::duration duration);
+  void obey_here(Command command);
+
+  /// What a survivor tells the driver's rank after a loss.
+  struct Survivor {
+    int rank = 0;
+    std::uint64_t releases = 0;
+    std::vector<SurvivingTask> running;
+  };
+  [[nodiscard]] Survivor take_stock();
+  [[nodiscard]] std::vector<Survivor> regroup(std::vector<int>& lost);
+  void resume(std::span<const Survivor> survivors);
   void recover();
 
   comm::World& world_;
@@ -59,6 +70,12 @@ class Link final : public Cluster {
   bool obeying_ = false;  // serve() is using the executor
   bool rouse_ = false;
   bool recovering_ = false;
+  std::vector<report::TasksEnded> held_reports_;  // while recovering
+
+  // A rank that missed a Release would keep stale blocks, so those that a loss swallows are sent again.
+  std::uint64_t releases_obeyed_ = 0;
+  std::uint64_t releases_sent_ = 0;
+  std::deque<std::variant<command::Release, command::Retract>> last_releases_;
 
   Executor executor_;
 };

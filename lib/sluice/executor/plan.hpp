@@ -1,6 +1,8 @@
 // A stage as the driver sends it: a list of steps, each of which computes partitions from those of earlier steps.
 #pragma once
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "sluice/base/buffer.hpp"
@@ -46,8 +48,16 @@ struct Step {
   std::vector<StepInput> inputs;
   Storage storage = Storage::none;
   std::uint64_t seed = 0;
+  /// Names the step's blocks from run to run, if there is a checkpoint folder.
+  std::uint64_t digest = 0;
   /// The step pulls its input on a fiber, so the steps before it do not use its stack.
   bool pulls = false;
+};
+
+/// Where finished tasks are saved, and the seconds after which a stage saves them whatever that costs.
+struct Saving {
+  std::string folder;
+  double long_stage = 0;
 };
 
 struct StagePlan {
@@ -57,6 +67,7 @@ struct StagePlan {
   /// The step whose rows count as the stage's.
   std::uint32_t subject = 0;
   unsigned cores = 1;
+  std::optional<Saving> saving;
 };
 
 /// Calls visit(input, partition) for each input partition that `partition` of `step` is made from, in order.

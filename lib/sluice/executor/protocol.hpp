@@ -8,6 +8,7 @@
 #include "sluice/base/events.hpp"
 #include "sluice/comm/collectives.hpp"
 #include "sluice/executor/plan.hpp"
+#include "sluice/io/frame_file.hpp"
 #include "sluice/shuffle/map_outputs.hpp"
 #include "sluice/storage/block_cache.hpp"
 
@@ -20,6 +21,13 @@ struct Slice {
   SharedBytes bytes;
 };
 
+/// A task's map output, or a block that it cached, in the checkpoint folder.
+struct SavedBlock {
+  std::uint64_t digest = 0;  ///< of its step
+  PartitionId partition = 0;
+  io::Stretch stretch;
+};
+
 struct TaskSpec {
   std::uint32_t index = 0;  ///< among the stage's tasks
   PartitionId partition = 0;
@@ -27,6 +35,8 @@ struct TaskSpec {
   AttemptId attempt_id = 0;
   bool movable = false;  ///< any rank could run it
   std::vector<Slice> slices;
+  /// If set, the task computes nothing, and only loads these.
+  std::optional<std::vector<SavedBlock>> saved;
 };
 
 /// A partition that rank `to` will read. A cached one comes from one rank, and a shuffled one from all.
@@ -71,6 +81,7 @@ struct EndStage {
 struct Exchange {
   StageId stage = 0;
   std::vector<Transfer> transfers;
+  bool replicas = false;  ///< instead, the blocks are second copies for the receivers' caches
 };
 
 /// Collective. Names this rank's map attempts that count, and totals the shuffle's partitions.
@@ -119,7 +130,7 @@ struct AccumulatorUpdate {
   SharedBytes value;
 };
 
-/// Every launched task that is not recalled is reported once, even if its stage has ended.
+/// Every launched task that is not recalled is reported once, even if its stage has ended, unless a rank is lost.
 struct TaskReport {
   StageId stage = 0;
   std::uint32_t index = 0;
@@ -131,6 +142,17 @@ struct TaskReport {
   SharedBytes result;
   std::vector<AccumulatorUpdate> updates;
   std::string error;
+  /// Set if the task was worth saving.
+  std::optional<std::vector<SavedBlock>> saved;
+};
+
+/// A task that has outlived the loss of another rank, and will still be reported.
+struct SurvivingTask {
+  int rank;
+  StageId stage;
+  std::uint32_t index;
+  AttemptId attempt_id;
+  unsigned cores;
 };
 
 namespace report {

@@ -17,8 +17,8 @@ struct SiteOptions {
   /// The size past which an operator splits its work. It shapes the order of rows, so all ranks have the same.
   std::size_t table_limit = 0;
   std::uint64_t max_result_size = 0;
-  /// Ranks may be lost, so map output is fingerprinted, to tell whether it came out the same a second time.
-  bool recoverable = false;
+  /// Map output may be made again, after a loss or in a resumed run, and a fingerprint tells if it came out the same.
+  bool fingerprints = false;
 };
 
 struct Site {

@@ -13,7 +13,7 @@ constexpr std::chrono::milliseconds kLongestReportDelay{1};
 }
 
 Slots::Slots(Site& site, std::function<void(Report)> deliver)
-    : site_(site), deliver_(std::move(deliver)), free_cores_(site.options.slots) {
+    : site_(site), deliver_(std::move(deliver)), running_(site.options.slots), free_cores_(site.options.slots) {
   if (free_cores_ == 0) return;
   team_ = std::thread([this] {
     omp_set_dynamic(0);
@@ -49,6 +49,16 @@ std::vector<std::uint32_t> Slots::recall(const Stage& stage, std::uint32_t count
   // Reports may have been held back for the sake of the tasks just taken.
   if (!reports_.empty()) deliver_reports(lock);
   return indices;
+}
+
+std::vector<SurvivingTask> Slots::drop_queue() {
+  std::unique_lock lock(mutex_);
+  queue_.clear();
+  std::vector<SurvivingTask> running;
+  for (const auto& task : running_)
+    if (task) running.push_back(*task);
+  if (!reports_.empty()) deliver_reports(lock);
+  return running;
 }
 
 void Slots::free_retracted_when_idle() {
@@ -88,17 +98,21 @@ void Slots::serve(unsigned slot) {
 
     Queued next = std::move(queue_.front());
     queue_.pop_front();
-    free_cores_ -= next.stage->plan().cores;
+    const StagePlan& plan = next.stage->plan();
+    free_cores_ -= plan.cores;
+    running_[slot] = {site_.options.rank, plan.id, next.spec.index, next.spec.attempt_id, plan.cores};
     lock.unlock();
     TaskReport report = Task(site_, *next.stage, next.spec, slot).run();
     next = {};
     lock.lock();
     free_cores_ += report.cores;
+    running_[slot].reset();
     free_retracted_if_idle();
     if (stopping_ || (sleepers_ > 0 && can_start())) changed_.notify_all();
 
     // Reports of quick tasks go in batches, early enough for the driver to refill the queue before it is empty.
-    const bool urgent = report.outcome != TaskOutcome::succeeded && report.outcome != TaskOutcome::cancelled;
+    const bool urgent = (report.outcome != TaskOutcome::succeeded && report.outcome != TaskOutcome::cancelled) ||
+                        std::chrono::duration<double>(report.metrics.task_seconds) > kLongestReportDelay;
     reports_.push_back(std::move(report));
     if (urgent || reports_.size() >= queue_.size() || Clock::now() - last_delivery_ > kLongestReportDelay)
       deliver_reports(lock);

@@ -31,6 +31,9 @@ class Slots {
   /// Takes up to `count` of the stage's movable tasks off the end of the queue.
   [[nodiscard]] std::vector<std::uint32_t> recall(const Stage& stage, std::uint32_t count);
 
+  /// Empties the queue, delivers the reports that were held back, and returns the tasks that are running.
+  [[nodiscard]] std::vector<SurvivingTask> drop_queue();
+
   /// Frees retracted broadcast values, now if no task is running and otherwise when none is.
   void free_retracted_when_idle();
 
@@ -53,6 +56,7 @@ class Slots {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Queued> queue_;
+  std::vector<std::optional<SurvivingTask>> running_;  // by slot
   std::atomic<std::uint64_t> launches_{0};
   unsigned free_cores_;
   unsigned sleepers_ = 0;

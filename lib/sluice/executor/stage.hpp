@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "sluice/base/clock.hpp"
 #include "sluice/executor/kernel.hpp"
 #include "sluice/executor/plan.hpp"
 #include "sluice/storage/frame_set.hpp"
@@ -39,9 +40,14 @@ class Stage {
 
   void end() { ended_ = true; }
   [[nodiscard]] const std::atomic<bool>& ended() const { return ended_; }
+  [[nodiscard]] double seconds() const { return seconds_since(start_); }
+
+  /// Of the last task that ended on this rank.
+  std::atomic<bool> cheap_to_save{true};
 
  private:
   const StagePlan plan_;
+  const Clock::time_point start_ = Clock::now();
   std::vector<std::uint32_t> depths_;
   std::mutex preparing_;
   std::atomic<bool> prepared_{false};

@@ -8,6 +8,7 @@
 #include "sluice/base/settings.hpp"
 #include "sluice/executor/fiber.hpp"
 #include "sluice/executor/stage.hpp"
+#include "sluice/executor/task_saver.hpp"
 
 namespace sluice::executor {
 namespace {
@@ -27,6 +28,7 @@ Task::Task(Site& site, Stage& stage, const TaskSpec& spec, unsigned slot)
       spec_(spec),
       slot_(slot),
       ended_(stage.ended()),
+      may_save_(may_save(stage)),
       workspace_(site.space.budget),
       batch_bytes_(batch_bytes_for(stage.plan())) {}
 
@@ -44,13 +46,14 @@ TaskReport Task::run() {
   report.slot = slot_;
   report.cores = stage_.plan().cores;
 
-  const auto start = Clock::now();
   const std::uint64_t spilled_before = storage::Scratch::written_by_this_thread();
   own_task = this;
   task_in_slot[slot_].store(this, std::memory_order_relaxed);
   omp_set_num_threads(static_cast<int>(report.cores));
   try {
-    compute(report);
+    check_cancelled();
+    spec_.saved ? restore() : compute(report);
+    publish_blocks();
     report.outcome = TaskOutcome::succeeded;
   } catch (const Cancelled&) {
     report.outcome = TaskOutcome::cancelled;
@@ -74,13 +77,12 @@ TaskReport Task::run() {
   metrics_.spill_bytes = storage::Scratch::written_by_this_thread() - spilled_before;
   metrics_.result_bytes = report.result.size();
   metrics_.peak_memory = workspace_.peak();
-  metrics_.task_seconds = seconds_since(start);
+  metrics_.task_seconds = seconds_since(start_);
   report.metrics = metrics_;
   return report;
 }
 
 void Task::compute(TaskReport& report) {
-  check_cancelled();
   stage_.prepare();
   const auto last = static_cast<std::uint32_t>(stage_.plan().steps.size() - 1);
   const auto body = [&] {
@@ -95,6 +97,56 @@ void Task::compute(TaskReport& report) {
 
   for (const auto& [accumulator, contribution] : contributions_)
     if (contribution) report.updates.push_back({accumulator, contribution->encoded()});
+  if (stage_.plan().saving) save_if_worthwhile(report);
+}
+
+void Task::write_map_output(std::span<const storage::Frame> frames) {
+  if (!map_output_) {
+    map_output_ = may_save_ ? std::make_shared<storage::FrameStore>(site_.space)
+                            : site_.map_outputs.store_for(stage_.plan().steps.back().dataset);
+  }
+  map_output_->add(frames);
+}
+
+void Task::pass_on_map_output(const storage::FrameSet& frames) {
+  const auto store = site_.map_outputs.store_for(stage_.plan().steps.back().dataset);
+  frames.for_each_frame([&store](const storage::Frame& frame) { store->add({&frame, 1}); });
+}
+
+void Task::save_if_worthwhile(TaskReport& report) {
+  const std::vector<Step>& steps = stage_.plan().steps;
+  std::uint64_t bytes = metrics_.shuffle_write_bytes + report.result.size();
+  for (const auto& [id, made] : new_blocks_) bytes += made.bytes;
+  const bool worth = worth_saving(stage_, seconds_since(start_), bytes);
+
+  std::vector<MadeBlock> blocks;
+  if (map_output_) {
+    if (!may_save_) return;
+    pass_on_map_output(blocks.emplace_back(MadeBlock{&steps.back(), spec_.partition, map_output_->seal()}).frames);
+  }
+  if (!worth) return;
+  for (const Step& step : steps) {
+    if (step.storage == Storage::none) continue;
+    for (auto at = new_blocks_.lower_bound({step.dataset, 0});
+         at != new_blocks_.end() && at->first.dataset == step.dataset; ++at)
+      blocks.push_back({&step, at->first.partition, at->second.block->frames(site_.space)});
+  }
+  check_cancelled();
+  report.saved = save_blocks(stage_, slot_, blocks);
+}
+
+void Task::restore() {
+  for (const auto& [step, partition, frames] : load_blocks(site_, stage_, spec_)) {
+    if (step->storage == Storage::none)
+      pass_on_map_output(frames);
+    else
+      cache({step->dataset, partition}, std::make_shared<storage::EncodedBlock>(frames), frames.totals(partition).bytes,
+            false);
+  }
+}
+
+void Task::publish_blocks() {
+  check_cancelled();
   for (auto& [id, made] : new_blocks_) site_.cache.put(id, std::move(made.block), made.bytes, made.droppable);
   // The dataset may have been released while this attempt, which nobody waits for any more, was finishing.
   if (ended_)

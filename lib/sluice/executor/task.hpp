@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "sluice/base/clock.hpp"
 #include "sluice/base/error.hpp"
 #include "sluice/executor/kernel.hpp"
 #include "sluice/executor/protocol.hpp"
@@ -48,6 +49,7 @@ class Task {
   [[nodiscard]] Site& site() const { return site_; }
   [[nodiscard]] Stage& stage() const { return stage_; }
   [[nodiscard]] const TaskSpec& spec() const { return spec_; }
+  [[nodiscard]] unsigned slot() const { return slot_; }
   [[nodiscard]] Metrics& metrics() { return metrics_; }
   [[nodiscard]] storage::Workspace& workspace() { return workspace_; }
 
@@ -67,6 +69,9 @@ class Task {
 
   [[nodiscard]] const SharedBytes& slice(DatasetId dataset, PartitionId partition) const;
 
+  /// Stores frames of the last step's map output.
+  void write_map_output(std::span<const storage::Frame> frames);
+
   /// A block that this task or an earlier one on this rank has cached, or null.
   [[nodiscard]] std::shared_ptr<const storage::Block> cached(storage::BlockId id) const;
   void cache(storage::BlockId id, std::shared_ptr<const storage::Block> block, std::uint64_t bytes, bool droppable);
@@ -83,12 +88,20 @@ class Task {
   };
 
   void compute(TaskReport& report);
+  void restore();
+  void save_if_worthwhile(TaskReport& report);
+  void pass_on_map_output(const storage::FrameSet& frames);
+  void publish_blocks();
 
   Site& site_;
   Stage& stage_;
   const TaskSpec& spec_;
   const unsigned slot_;
   const std::atomic<bool>& ended_;
+  const Clock::time_point start_ = Clock::now();
+  const bool may_save_;
+  /// The stage's own store, unless the task may be saved: it must then find its frames again.
+  std::shared_ptr<storage::FrameStore> map_output_;
   Metrics metrics_;
   storage::Workspace workspace_;
   Call* call_ = nullptr;

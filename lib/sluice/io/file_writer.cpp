@@ -39,6 +39,19 @@ FileWriter FileWriter::create(const std::string& path) { return {path, O_CREAT |
 
 FileWriter FileWriter::open_at(const std::string& path, std::uint64_t offset) { return {path, 0, offset}; }
 
+FileWriter FileWriter::append_to(const std::string& path) {
+  FileWriter file(path, O_CREAT, 0);
+  const off_t end = ::lseek(file.descriptor_.number(), 0, SEEK_END);
+  if (end < 0) throw_file_error("write", path);
+  file.offset_ = file.write_back_from_ = static_cast<std::uint64_t>(end);
+  return file;
+}
+
+void FileWriter::cut_at(std::uint64_t size) {
+  if (::ftruncate(descriptor_.number(), static_cast<off_t>(size)) != 0) throw_file_error("write", path_);
+  offset_ = write_back_from_ = size;
+}
+
 void FileWriter::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const std::size_t offered = std::min(bytes.size(), kWriteBackEvery);

@@ -1,12 +1,17 @@
 // Writes a stretch of a file, keeping the disk busy meanwhile.
 #pragma once
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "sluice/io/descriptor.hpp"
 
 namespace sluice::io {
+
+[[nodiscard]] inline std::string_view as_chars(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 /// Unbuffered. Every failure throws FileError.
 class FileWriter {
@@ -16,7 +21,13 @@ class FileWriter {
   /// Opens an existing file, to write from `offset` on.
   [[nodiscard]] static FileWriter open_at(const std::string& path, std::uint64_t offset);
 
+  /// Opens a file, or creates it, to write at its end.
+  [[nodiscard]] static FileWriter append_to(const std::string& path);
+
   void write(std::string_view bytes);
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+  /// Makes the file that long, and writes on from there.
+  void cut_at(std::uint64_t size);
 
   /// Waits until all that this node has written to the file is on the disk, then closes it.
   void sync_and_close();

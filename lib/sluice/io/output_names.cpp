@@ -12,17 +12,16 @@ constexpr std::string_view kPartPrefix = "part-";
 constexpr std::string_view kAttemptPrefix = ".attempt-";
 }  // namespace
 
-std::string part_name(std::size_t partition, Compression compression) {
-  return fmt::format("{}{:05}{}", kPartPrefix, partition, extension_of(compression));
-}
-
 bool is_part_name(std::string_view name) {
   return name.starts_with(kPartPrefix) && name.find_first_of("0123456789") == kPartPrefix.size();
 }
 
-std::string new_attempt_name(std::size_t partition) {
-  return fmt::format("{}{:05}-{}", kAttemptPrefix, partition, unique_suffix());
+std::string new_attempt_name(std::size_t partition, Compression compression) {
+  return fmt::format("{}{}-{}{:05}{}", kAttemptPrefix, unique_suffix(), kPartPrefix, partition,
+                     extension_of(compression));
 }
+
+std::string part_name_of(std::string_view attempt) { return std::string(attempt.substr(attempt.find(kPartPrefix))); }
 
 bool is_attempt_name(std::string_view name) { return name.starts_with(kAttemptPrefix); }
 

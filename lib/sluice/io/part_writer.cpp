@@ -5,14 +5,13 @@
 #include "sluice/io/file_writer.hpp"
 #include "sluice/io/output.hpp"
 #include "sluice/io/output_names.hpp"
-#include "sluice/io/rename.hpp"
 
 namespace sluice::io {
 
 struct PartWriter::State {
   State(const std::string& folder, std::size_t partition, Compression compression)
-      : attempt_path(folder + '/' + new_attempt_name(partition)),
-        part_path(folder + '/' + part_name(partition, compression)),
+      : name(new_attempt_name(partition, compression)),
+        attempt_path(folder + '/' + name),
         codec(compression == Compression::none ? nullptr : make_compressor(compression)),
         compressed(codec ? kPieceSize : 0),
         buffer([this](std::string_view bytes) { codec ? compress(bytes, false) : file.write(bytes); }),
@@ -26,8 +25,8 @@ struct PartWriter::State {
     }
   }
 
+  std::string name;
   std::string attempt_path;
-  std::string part_path;
   std::unique_ptr<Codec> codec;
   AlignedBuffer compressed;
   WriteBuffer buffer;
@@ -44,12 +43,12 @@ PartWriter::~PartWriter() {
 
 void PartWriter::write(std::string_view bytes) { state_->buffer.write(bytes); }
 
-void PartWriter::finish() {
+std::string PartWriter::finish() {
   state_->buffer.flush();
   if (state_->codec) state_->compress({}, true);
   state_->file.sync_and_close();
-  rename_over(state_->attempt_path, state_->part_path);
   state_->finished = true;
+  return state_->name;
 }
 
 }  // namespace sluice::io

@@ -16,13 +16,11 @@ RangeWriter::RangeWriter(const std::string& staged_file, std::uint64_t offset)
 
 RangeWriter::~RangeWriter() = default;
 
-void RangeWriter::write(std::span<const std::byte> bytes) {
-  state_->buffer.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-}
+void RangeWriter::write(std::span<const std::byte> bytes) { state_->buffer.write(as_chars(bytes)); }
 
-void RangeWriter::finish() {
+void RangeWriter::finish(bool durable) {
   state_->buffer.flush();
-  state_->file.hand_over();
+  durable ? state_->file.sync_and_close() : state_->file.hand_over();
 }
 
 }  // namespace sluice::io

@@ -3,8 +3,10 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "sluice/base/error.hpp"
+#include "sluice/base/hash.hpp"
 #include "sluice/io/file_writer.hpp"
 #include "sluice/io/output.hpp"
 #include "sluice/io/output_names.hpp"
@@ -26,25 +28,53 @@ void writing(const fs::path& destination, Action action) {
   }
 }
 
-/// Absolute, with links followed, so that output goes where a link points and the link stays.
-fs::path resolve(const std::string& destination, Kind kind) {
-  if (destination.empty()) throw UsageError("the output path is empty");
-  if (kind == Kind::file && destination.ends_with('/')) {
-    throw UsageError(fmt::format("the output is one file, but '{}' names a folder", destination));
-  }
-  const fs::path path = fs::weakly_canonical(fs::absolute(destination));
-  return path.has_filename() ? path : path.parent_path();
-}
-
 [[noreturn]] void refuse_existing(const fs::path& destination) {
   throw_file_error("write", destination.native(), "it already exists; remove it, or ask for it to be replaced");
 }
 
-/// Throws unless the output may take the destination's place. Returns whether something is there.
-bool check_destination(const fs::path& destination, Kind kind, IfExists if_exists) {
+/// Moves a staged folder out of the reach of straggling attempts, and completes it.
+void seal_folder(const fs::path& staged, const fs::path& sealed, std::span<const std::string> accepted) {
+  rename_over(staged, sealed);
+  for (const std::string& attempt : accepted) rename_over(sealed / attempt, sealed / part_name_of(attempt));
+  for (const fs::directory_entry& entry : fs::directory_iterator(sealed)) {
+    if (is_attempt_name(entry.path().filename().native())) fs::remove(entry.path());
+  }
+  FileWriter::create(sealed / kSuccessName).sync_and_close();
+  sync_folder(sealed);
+}
+
+std::uint64_t stamp_of_file(const fs::path& path) {
+  return mix(fs::file_size(path), static_cast<std::uint64_t>(fs::last_write_time(path).time_since_epoch().count()));
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> stamp_of(const std::string& path) {
+  if (fs::is_regular_file(path)) return stamp_of_file(path);
+  if (!fs::is_directory(path)) return std::nullopt;
+  std::uint64_t sum = 0;  // whatever the order of the listing
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+    const std::string name = entry.path().filename();
+    if (is_part_name(name) && entry.is_regular_file())
+      sum += mix(hash_bytes(name.data(), name.size()), stamp_of_file(entry.path()));
+  }
+  return sum;
+}
+
+std::string StagedOutput::resolve(const std::string& destination, Kind kind) {
+  if (destination.empty()) throw UsageError("the output path is empty");
+  if (kind == Kind::file && destination.ends_with('/')) {
+    throw UsageError(fmt::format("the output is one file, but '{}' names a folder", destination));
+  }
+  fs::path path;
+  writing(destination, [&] { path = fs::weakly_canonical(fs::absolute(destination)); });
+  return path.has_filename() ? path : path.parent_path();
+}
+
+bool StagedOutput::check_destination(const std::string& destination, Kind kind, IfExists if_exists) {
   const fs::file_status status = fs::symlink_status(destination);
   if (!fs::exists(status)) return false;
-  const auto refuse = [&](std::string_view cause) { throw_file_error("replace", destination.native(), cause); };
+  const auto refuse = [&](std::string_view cause) { throw_file_error("replace", destination, cause); };
   if (!fs::is_regular_file(status) && !fs::is_directory(status)) {
     refuse("it is a device, a pipe or a broken link; name a regular file or folder");
   }
@@ -61,28 +91,29 @@ bool check_destination(const fs::path& destination, Kind kind, IfExists if_exist
   return true;
 }
 
-/// Moves a staged folder out of the reach of straggling attempts, and completes it.
-void seal_folder(const fs::path& staged, const fs::path& sealed) {
-  rename_over(staged, sealed);
-  for (const fs::directory_entry& entry : fs::directory_iterator(sealed)) {
-    if (is_attempt_name(entry.path().filename().native())) fs::remove(entry.path());
-  }
-  FileWriter::create(sealed / kSuccessName).sync_and_close();
-  sync_folder(sealed);
+bool StagedOutput::was_interrupted(const std::string& destination, const std::string& tag) {
+  return fs::exists(StagingFolder::path_for(destination, tag) / "new");
 }
 
-}  // namespace
+void StagedOutput::remove_interrupted(const std::string& destination, const std::string& tag) {
+  const fs::path staging = StagingFolder::path_for(destination, tag);
+  writing(destination, [&] {
+    fs::remove_all(staging);
+    fs::remove_all(staging.native() + ".gone");
+  });
+}
 
 struct StagedOutput::State {
-  State(fs::path resolved, Kind output_kind, IfExists policy)
+  State(fs::path resolved, Kind output_kind, IfExists policy, const std::string& tag)
       : destination(std::move(resolved)),
         kind(output_kind),
         if_exists(policy),
-        staging(destination),
+        staging(destination, tag),
         path(staging.path() / "new") {}
 
   /// Whatever was at the destination ends up gone, or at `finished`.
-  void publish(const fs::path& finished) const {
+  void publish(const fs::path& finished, FunctionRef<void(std::uint64_t)> announce) const {
+    announce(*stamp_of(finished));
     if (!check_destination(destination, kind, if_exists)) {
       if (!rename_if_absent(finished, destination)) refuse_existing(destination);
     } else if (kind == Kind::file) {
@@ -101,17 +132,18 @@ struct StagedOutput::State {
   std::string path;
   /// Open from the start, so that its sync reports a failure of any task's write-back.
   std::optional<FileWriter> file;
+  std::vector<std::string> accepted;
   bool commit_tried = false;
 };
 
-StagedOutput::StagedOutput(const std::string& destination, Kind kind, IfExists if_exists) {
+StagedOutput::StagedOutput(const std::string& destination, Kind kind, IfExists if_exists, const std::string& tag) {
   writing(destination, [&] {
     const fs::path resolved = resolve(destination, kind);
     check_destination(resolved, kind, if_exists);
     fs::create_directories(resolved.parent_path());
-    state_ = std::make_unique<State>(resolved, kind, if_exists);
+    state_ = std::make_unique<State>(resolved, kind, if_exists, tag);
     if (kind == Kind::file) {
-      state_->file = FileWriter::create(state_->path);
+      state_->file = FileWriter::append_to(state_->path);
     } else {
       fs::create_directory(state_->path);
     }
@@ -122,17 +154,21 @@ StagedOutput::~StagedOutput() = default;
 
 const std::string& StagedOutput::path() const { return state_->path; }
 
-void StagedOutput::commit() {
+void StagedOutput::accept_part(std::string attempt) { state_->accepted.push_back(std::move(attempt)); }
+
+void StagedOutput::set_size(std::uint64_t bytes) { state_->file->cut_at(bytes); }
+
+void StagedOutput::commit(FunctionRef<void(std::uint64_t)> announce) {
   State& state = *state_;
   // After a failed sync a second one may succeed, though the data is lost.
   if (std::exchange(state.commit_tried, true)) throw UsageError("an output can be committed only once");
   if (state.file) state.file->sync_and_close();
   writing(state.destination, [&] {
     state.staging.while_intact([&] {
-      if (state.kind == Kind::file) return state.publish(state.path);
+      if (state.kind == Kind::file) return state.publish(state.path, announce);
       const fs::path sealed = state.staging.path() / "sealed";
-      seal_folder(state.path, sealed);
-      state.publish(sealed);
+      seal_folder(state.path, sealed, state.accepted);
+      state.publish(sealed, announce);
     });
   });
   state.staging.remove();

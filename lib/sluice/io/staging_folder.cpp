@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <map>
 #include <mutex>
-#include <set>
 
 #include "sluice/base/log.hpp"
 #include "sluice/io/descriptor.hpp"
@@ -18,7 +18,7 @@ constexpr std::size_t kLongestNameKept = 200;  // leaves room for the suffix wit
 
 struct LiveFolders {
   std::mutex mutex;
-  std::set<fs::path> paths;
+  std::map<fs::path, bool> paths;  // and whether each outlives an interruption
 };
 
 LiveFolders& live_folders() {
@@ -41,12 +41,17 @@ void remove_tree(const fs::path& path) {
 
 }  // namespace
 
-StagingFolder::StagingFolder(const fs::path& destination)
-    : path_(destination.parent_path() /
-            ('.' + destination.filename().string().substr(0, kLongestNameKept) + ".sluice-" + unique_suffix())) {
+fs::path StagingFolder::path_for(const fs::path& destination, const std::string& tag) {
+  return destination.parent_path() /
+         ('.' + destination.filename().string().substr(0, kLongestNameKept) + ".sluice-" + tag);
+}
+
+StagingFolder::StagingFolder(const fs::path& destination, const std::string& tag)
+    : path_(path_for(destination, tag.empty() ? unique_suffix() : tag)) {
   const std::scoped_lock lock(live_folders().mutex);
-  if (::mkdir(path_.c_str(), 0777) != 0) throw_file_error("write", destination.native());
-  live_folders().paths.insert(path_);
+  if (::mkdir(path_.c_str(), 0777) != 0 && (errno != EEXIST || tag.empty()))
+    throw_file_error("write", destination.native());
+  live_folders().paths.emplace(path_, !tag.empty());
 }
 
 StagingFolder::~StagingFolder() { remove(); }
@@ -64,7 +69,8 @@ void StagingFolder::remove() const {
 
 void discard_staged_outputs() {
   const std::scoped_lock lock(live_folders().mutex);
-  for (const fs::path& path : std::exchange(live_folders().paths, {})) remove_tree(path);
+  for (const auto& [path, outlives] : std::exchange(live_folders().paths, {}))
+    if (!outlives) remove_tree(path);
 }
 
 }  // namespace sluice::io

@@ -9,8 +9,11 @@ namespace sluice::io {
 /// discard_staged_outputs() removes every one that is alive.
 class StagingFolder {
  public:
-  /// Makes .NAME.sluice-SUFFIX beside `destination`, and so on its file system.
-  explicit StagingFolder(const std::filesystem::path& destination);
+  /// Makes .NAME.sluice-TAG beside `destination`, and so on its file system. With no `tag` it makes one up; with one
+  /// it takes over a folder that is there, and an interruption leaves it.
+  StagingFolder(const std::filesystem::path& destination, const std::string& tag);
+
+  [[nodiscard]] static std::filesystem::path path_for(const std::filesystem::path& destination, const std::string& tag);
   StagingFolder(const StagingFolder&) = delete;
   StagingFolder& operator=(const StagingFolder&) = delete;
   ~StagingFolder();

@@ -88,12 +88,18 @@ class Actions {
     return merge_on_driver(merge_in_tree<Total>(totals, with(merge), depth), "tree_aggregate", zero, with(merge));
   }
 
-  /// Integers are added in 64 bits, and floats as doubles.
+  /// Integers are added in 64 bits, which wrap around, and floats as doubles.
   [[nodiscard]] auto sum() const {
     using Integer = std::conditional_t<std::is_signed_v<T> || (sizeof(T) < 8), std::int64_t, std::uint64_t>;
     using Total =
         std::conditional_t<std::is_integral_v<T>, Integer, std::conditional_t<std::is_same_v<T, float>, double, T>>;
-    return aggregate(Total{}, std::plus<Total>(), std::plus<Total>());
+    const auto add = [](const Total& a, const Total& b) {
+      if constexpr (std::is_integral_v<Total>)
+        return static_cast<Total>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+      else
+        return a + b;
+    };
+    return aggregate(Total{}, add, add);
   }
   [[nodiscard]] Stats stats() const { return rdd::stats(as_doubles()); }
   [[nodiscard]] double mean() const { return stats().mean; }
@@ -148,6 +154,9 @@ class Actions {
         mapped<Count>(name, with([](const T& row) { return Count{Keying()(row), 1}; }), {.internal = true});
     auto counts =
         rdd::collect<Count>(combine<Reducer<K, std::int64_t, Bare<decltype(add)>>>(ones, name, {}, add), name);
+    // A map is built many times faster from keys that are in order.
+    std::sort(counts.begin(), counts.end(),
+              [](const Count& a, const Count& b) { return serial::KeyLess()(a.first, b.first); });
     return {std::make_move_iterator(counts.begin()), std::make_move_iterator(counts.end())};
   }
 

@@ -31,7 +31,12 @@ rdd::DatasetPtr Context::adopt(rdd::DatasetSpec spec) const { return driver_->ad
 std::uint64_t Context::publish(executor::Broadcasts::Value value, FunctionRef<SharedBytes()> encode) {
   const std::uint64_t id = ++broadcasts_;
   executor::broadcasts().add(id, std::move(value));
-  if (ranks() > 1) driver_->publish(id, encode());
+  const bool saves = driver_->run_folder() != nullptr;
+  if (ranks() == 1 && !saves) return id;
+  const SharedBytes bytes = encode();
+  if (saves)
+    driver_->with_catalog([hash = scheduler::hash_of(bytes)](scheduler::Catalog& catalog) { catalog.absorb(hash); });
+  if (ranks() > 1) driver_->publish(id, bytes);
   return id;
 }
 

@@ -94,6 +94,29 @@ class Context {
     return Accumulator<T, Merge>::start(std::move(initial));
   }
 
+  /// Writes a value of the driver's to the checkpoint folder, atomically, in place of the last of that name.
+  template <class T>
+  void save_state(const std::string& name, const T& value) {
+    save_encoded(name, rdd::type_tag<T>(), serial::to_bytes(value));
+  }
+  /// What an earlier run of this program, with the same arguments and inputs, last saved. Call it directly before the
+  /// loop that saves: datasets made after it get the random streams of the rounds that are still to come.
+  template <class T>
+  [[nodiscard]] std::optional<T> restore_state(const std::string& name) {
+    const std::optional<SharedBytes> value = restore_encoded(name, rdd::type_tag<T>());
+    return value ? std::optional<T>(serial::from_bytes<T>(*value)) : std::nullopt;
+  }
+  /// A checkpoint, without the lineage that would make it again.
+  template <class T>
+  [[nodiscard]] std::optional<Rdd<T>> restore_checkpoint(const std::string& name) {
+    const rdd::DatasetPtr dataset = rdd::restore_checkpoint(*driver_, name, rdd::CheckpointRows::of<T>());
+    return dataset ? std::optional(Rdd<T>(dataset)) : std::nullopt;
+  }
+  /// Deletes it from the checkpoint folder. Datasets that read it can no longer be computed.
+  void remove_checkpoint(const std::string& name) { rdd::remove_checkpoint(*driver_, name); }
+  /// Counts files that the program reads by itself among the inputs of its checkpoints.
+  void depend_on(const std::string& pattern);
+
   /// The last job that ended, with or without success.
   [[nodiscard]] JobInfo last_job() const;
   void listen(EventListener listener);
@@ -123,6 +146,8 @@ class Context {
   [[nodiscard]] rdd::SourceCut cut(Count partitions) const { return {partitions, settings_.partitions}; }
   [[nodiscard]] std::uint64_t publish(executor::Broadcasts::Value value, FunctionRef<SharedBytes()> encode);
   void retract(std::uint64_t broadcast);
+  void save_encoded(const std::string& name, std::uint64_t type, const SharedBytes& value);
+  [[nodiscard]] std::optional<SharedBytes> restore_encoded(const std::string& name, std::uint64_t type);
 
   std::shared_ptr<scheduler::Driver> driver_;
   Settings settings_;

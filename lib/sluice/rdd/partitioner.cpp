@@ -9,7 +9,7 @@ void refuse_partition(std::int64_t given, PartitionId partitions) {
       fmt::format("a custom partitioner returned {}, and its partitions are 0 to {}", given, partitions - 1));
 }
 
-Partitioning choose_partitioning(std::optional<Partitioning> wanted, bool whole_row,
+Partitioning choose_partitioning(const std::optional<Partitioning>& wanted, bool whole_row,
                                  std::initializer_list<const scheduler::Dataset*> inputs) {
   constexpr PartitionId kFarFewer = 8;
   PartitionId most = 1;

@@ -49,7 +49,7 @@ class KeyRouter {
 
 /// `wanted` if there is one. Otherwise an input's own partitioning, which saves its shuffle, unless it has far fewer
 /// partitions than another input; and failing that, hashing into as many partitions as the largest input has.
-[[nodiscard]] Partitioning choose_partitioning(std::optional<Partitioning> wanted, bool whole_row,
+[[nodiscard]] Partitioning choose_partitioning(const std::optional<Partitioning>& wanted, bool whole_row,
                                                std::initializer_list<const scheduler::Dataset*> inputs);
 
 }  // namespace sluice::rdd
@@ -79,9 +79,9 @@ class Partitioner {
 
   /// Each bound is the least key of a partition; lesser keys than all of them go to partition 0.
   [[nodiscard]] static Partitioner range(std::vector<K> bounds) {
-    std::sort(bounds.begin(), bounds.end(), serial::KeyLess());
+    std::sort(bounds.begin(), bounds.end(), less);
     const auto rule = [](const K& key, const std::vector<K>& sorted) {
-      return std::upper_bound(sorted.begin(), sorted.end(), key, serial::KeyLess()) - sorted.begin();
+      return std::upper_bound(sorted.begin(), sorted.end(), key, less) - sorted.begin();
     };
     return custom(Partitions{bounds.size() + 1}, rule, bounds);
   }
@@ -89,6 +89,8 @@ class Partitioner {
   [[nodiscard]] const std::optional<rdd::Partitioning>& partitioning() const { return partitioning_; }
 
  private:
+  static bool less(const K& a, const K& b) { return serial::compare_keys(a, b) < 0; }
+
   std::optional<rdd::Partitioning> partitioning_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "sluice/rdd/keyed.hpp"
 #include "sluice/rdd/ops/cartesian.hpp"
+#include "sluice/rdd/ops/checkpoint.hpp"
 #include "sluice/rdd/ops/persist.hpp"
 #include "sluice/rdd/ops/regroup.hpp"
 #include "sluice/rdd/ops/whole_partition.hpp"
@@ -31,6 +32,14 @@ class Rdd : public rdd::Keyed<T> {
   }
   Rdd cache() const { return persist(); }  // NOLINT(*-nodiscard)
   void unpersist() const { rdd::persist(dataset(), Storage::none, serial::kNoFunction); }
+
+  /// Computes the dataset now, writes it durably to the checkpoint folder, and cuts its lineage. If an earlier run of
+  /// this program, with the same arguments and inputs, has done that, it uses that checkpoint instead.
+  // NOLINTNEXTLINE(*-nodiscard)
+  Rdd checkpoint(const std::string& name) const {
+    return Rdd(
+        rdd::checkpoint(dataset(), name, rdd::CheckpointRows::of<T>(), rdd::recipe<rdd::Persisted<T>>().function));
+  }
 
   /// Each task of the stage that computes this dataset takes that many slots, and has them for OpenMP.
   [[nodiscard]] Rdd with_task_cores(unsigned cores) const { return Rdd(rdd::with_task_cores(dataset(), cores)); }

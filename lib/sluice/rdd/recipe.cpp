@@ -14,6 +14,7 @@ DatasetSpec step_after(const DatasetPtr& parent, std::string_view name, Recipe r
   if (kind.keeps_count) spec.sized_like = parent->sized_like;
   spec.pulls = kind.pulls;
   spec.internal = kind.internal;
+  spec.rehearsal = kind.rehearsal;
   return spec;
 }
 

@@ -49,6 +49,7 @@ struct StepKind {
   bool keeps_count = false;  ///< it makes one row of each
   bool pulls = false;
   bool internal = false;
+  bool rehearsal = false;
 };
 
 using Conclude = std::function<SharedBytes(const std::vector<SharedBytes>&)>;

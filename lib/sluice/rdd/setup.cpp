@@ -31,14 +31,14 @@ struct Limits {
   std::uint64_t max_result_size;
 };
 
-/// Runs `decide` on the driver's rank, and gives every rank its result or its UsageError.
+/// Runs `decide` on the driver's rank, and gives every rank its result, or its error as a UsageError.
 template <class Decision>
 Decision decide_on_driver(comm::World& world, FunctionRef<Decision()> decide) {
   using Outcome = std::variant<std::string, Decision>;
   Outcome outcome;
   try {
     if (world.rank() == kDriverRank) outcome = decide();
-  } catch (const UsageError& error) {
+  } catch (const std::runtime_error& error) {
     outcome = error.what();
   }
   outcome = serial::from_bytes<Outcome>(comm::broadcast(world, kDriverRank, serial::to_bytes(outcome)));
@@ -94,9 +94,21 @@ Limits check_ranks(std::span<const RankInfo> ranks, const Settings& settings) {
   return {std::min(kLargestTable, least / 8), std::min(settings.max_result_size, least / 2)};
 }
 
+void open_checkpoint_folder(Setup& setup, std::span<char* const> command_line) {
+  scheduler::Identity own;
+  own.program = std::filesystem::read_symlink("/proc/self/exe").filename();
+  if (!command_line.empty()) own.arguments.assign(command_line.begin() + 1, command_line.end());
+  // The members of a job array run one command line, each for work of its own.
+  if (const char* member = std::getenv("SLURM_ARRAY_TASK_ID"))
+    own.arguments.push_back(fmt::format("SLURM_ARRAY_TASK_ID={}", member));
+  own.build = serial::program_fingerprint();
+  setup.run_folder = std::make_unique<scheduler::RunFolder>(setup.settings.checkpoint_dir, std::move(own));
+  setup.journal = std::make_unique<scheduler::Journal>(*setup.run_folder, setup.settings.long_stage);
+}
+
 }  // namespace
 
-Setup agree_on_setup(comm::World& world) {
+Setup agree_on_setup(comm::World& world, std::span<char* const> command_line) {
   Setup setup;
   setup.settings = decide_on_driver<Settings>(world, [] { return Settings::from_environment(); });
   const RankInfo own = describe_rank(world, setup.settings);
@@ -105,7 +117,9 @@ Setup agree_on_setup(comm::World& world) {
     std::vector<RankInfo> ranks;
     for (const SharedBytes& each : gathered)
       setup.slots.push_back(ranks.emplace_back(serial::from_bytes<RankInfo>(each)).slots);
-    return check_ranks(ranks, setup.settings);
+    const Limits agreed = check_ranks(ranks, setup.settings);
+    if (!setup.settings.checkpoint_dir.empty()) open_checkpoint_folder(setup, command_line);
+    return agreed;
   });
   setup.site = {.rank = world.rank(),
                 .slots = own.slots,
@@ -113,7 +127,7 @@ Setup agree_on_setup(comm::World& world) {
                 .scratch = setup.settings.scratch,
                 .table_limit = limits.table_limit,
                 .max_result_size = limits.max_result_size,
-                .recoverable = world.recoverable()};
+                .fingerprints = world.recoverable() || !setup.settings.checkpoint_dir.empty()};
   return setup;
 }
 

@@ -1,20 +1,26 @@
 // What the ranks settle among themselves before any work begins.
 #pragma once
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "sluice/base/settings.hpp"
 #include "sluice/comm/world.hpp"
 #include "sluice/executor/site.hpp"
+#include "sluice/scheduler/journal.hpp"
 
 namespace sluice::rdd {
 
 struct Setup {
   Settings settings;  ///< the driver's, since launchers do not all pass variables on
   executor::SiteOptions site;
-  std::vector<unsigned> slots;  ///< of each rank; on the driver's only
+  // On the driver's rank only.
+  std::vector<unsigned> slots;                       ///< of each rank
+  std::unique_ptr<scheduler::RunFolder> run_folder;  ///< null without a checkpoint folder, as is the journal
+  std::unique_ptr<scheduler::Journal> journal;
 };
 
 /// Collective. If the settings are wrong, or the ranks run different programs, every rank throws the same UsageError.
-[[nodiscard]] Setup agree_on_setup(comm::World& world);
+[[nodiscard]] Setup agree_on_setup(comm::World& world, std::span<char* const> command_line);
 
 }  // namespace sluice::rdd

@@ -10,16 +10,16 @@ struct StoreMapOutput {
   using Row = SharedBytes;
   void operator()(Call& call, Sink<Row> sink) const {
     executor::Task& task = call.task();
-    const auto store = task.site().map_outputs.store_for(call.step().dataset);
+
     std::uint64_t fingerprint = 0;
     read<Frame>(call, [&](std::span<const Frame> frames) {
       for (const Frame& frame : frames) {
         task.metrics().shuffle_write_rows += frame.header.rows;
         task.metrics().shuffle_write_bytes += frame.header.size;
-        if (task.site().options.recoverable)
+        if (task.site().options.fingerprints)
           fingerprint = mix(fingerprint + frame.header.bucket, hash_bytes(frame.data, frame.header.size));
       }
-      store->add(frames);
+      task.write_map_output(frames);
     });
     sink.one(serial::to_bytes(fingerprint));
   }

@@ -1,5 +1,7 @@
 #include "sluice/scheduler/accumulators.hpp"
 
+#include <algorithm>
+
 #include "sluice/base/error.hpp"
 
 namespace sluice::scheduler {
@@ -20,7 +22,18 @@ void Accumulators::access(std::uint64_t id, FunctionRef<void(Total&)> use) {
 }
 
 void Accumulators::merge(const executor::AccumulatorUpdate& update) {
-  access(update.accumulator, [&update](Total& total) { total.merge(update.value); });
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = totals_.find(update.accumulator); found != totals_.end()) found->second->merge(update.value);
+}
+
+std::uint64_t Accumulators::last_id() {
+  const std::scoped_lock lock(mutex_);
+  return last_id_;
+}
+
+void Accumulators::skip_to(std::uint64_t id) {
+  const std::scoped_lock lock(mutex_);
+  last_id_ = std::max(last_id_, id);
 }
 
 void Accumulators::clear() {

@@ -22,7 +22,11 @@ class Accumulators {
   [[nodiscard]] std::uint64_t add(std::unique_ptr<Total> total);
   /// Calls `use` while no update is being merged. Throws UsageError if the accumulator is not this process's.
   void access(std::uint64_t id, FunctionRef<void(Total&)> use);
+  /// Ignores an update, saved by an earlier run, to an accumulator that this run has not made.
   void merge(const executor::AccumulatorUpdate& update);
+  [[nodiscard]] std::uint64_t last_id();
+  /// Later accumulators get greater ids than that.
+  void skip_to(std::uint64_t id);
   void clear();
 
  private:

@@ -11,6 +11,15 @@ constexpr std::size_t kAny = std::numeric_limits<std::size_t>::max();
 /// Each slot has this much work queued, which covers a round trip to a driver that is busy or asleep.
 constexpr double kQueuedSeconds = 0.004;
 constexpr double kMostQueued = 512;
+constexpr double kUnreportedSeconds = 0.002;
+constexpr std::size_t kUnreportedTasks = 2;
+constexpr double kStragglingFactor = 3;
+constexpr double kLeastStragglingSeconds = 0.1;
+
+/// How many tasks a slot gets through in `period`, if `timed` took `seconds`.
+std::size_t tasks_within(double period, std::size_t timed, double seconds) {
+  return static_cast<std::size_t>(std::min(kMostQueued, period * static_cast<double>(timed) / (seconds + 1e-9)));
+}
 
 }  // namespace
 
@@ -19,8 +28,9 @@ Dispatcher::Dispatcher(executor::Cluster& cluster, std::vector<unsigned> slots)
 
 unsigned Dispatcher::capacity(int rank, const DispatchRules& rules) const {
   const unsigned at_once = slots(rank) / rules.cores;
-  if (!rules.isolated) return at_once;
-  return rank == kDriverRank ? 0 : std::min(1U, at_once);
+  if ((rules.caution != Caution::none && rank == kDriverRank) || (!rules.only.empty() && !rules.only.contains(rank)))
+    return 0;
+  return rules.caution == Caution::alone ? std::min(1U, at_once) : at_once;
 }
 
 std::vector<unsigned> Dispatcher::capacities(const DispatchRules& rules) const {
@@ -34,11 +44,18 @@ void Dispatcher::add(StageId stage, const DispatchRules& rules, std::vector<Pend
   TaskSet& set = sets_[stage];
   set.rules = rules;
   set.tasks = std::move(tasks);
-  set.running_on.assign(set.tasks.size(), kNoRank);
+  set.flights.resize(set.tasks.size());
+  if (rules.caution == Caution::alone) lone_sets_.insert(stage);
   for (const unsigned each : capacities(rules)) set.total_capacity += each;
+  int turn = 0;
   for (std::uint32_t index = 0; index < set.tasks.size(); ++index) {
     PendingTask& task = set.tasks[index];
     task.spec.index = index;
+    // Only the ranks that these tasks are bound for are kept empty for them.
+    while (rules.caution == Caution::alone && task.pinned == kNoRank) {
+      if (capacity(turn, rules) > 0) task.pinned = turn;
+      turn = (turn + 1) % static_cast<int>(slots_.size());
+    }
     task.spec.movable = task.pinned == kNoRank;
     (task.spec.movable ? set.free : set.shares[task.pinned].pinned).push_back(index);
   }
@@ -53,7 +70,10 @@ void Dispatcher::add(StageId stage, const DispatchRules& rules, std::vector<Pend
   for (int rank = 0; rank < std::ssize(slots_); ++rank) refill(rank);
 }
 
-void Dispatcher::remove(StageId stage) { sets_.erase(stage); }
+void Dispatcher::remove(StageId stage) {
+  sets_.erase(stage);
+  lone_sets_.erase(stage);
+}
 
 void Dispatcher::finished(int rank, const executor::TaskReport& report) {
   load(rank) -= report.cores;
@@ -62,7 +82,7 @@ void Dispatcher::finished(int rank, const executor::TaskReport& report) {
   const auto found = sets_.find(report.stage);
   if (found == sets_.end()) return;
   TaskSet& set = found->second;
-  set.running_on[report.index] = kNoRank;
+  set.flights[report.index] = {};
   --set.in_flight;
   ++set.timed;
   set.seconds += report.metrics.task_seconds;
@@ -81,7 +101,7 @@ void Dispatcher::recalled(int rank, const executor::report::Recalled& recalled) 
   if (const auto found = sets_.find(recalled.stage); found != sets_.end() && !recalled.indices.empty()) {
     TaskSet& set = found->second;
     for (const std::uint32_t index : recalled.indices) {
-      set.running_on[index] = kNoRank;
+      set.flights[index] = {};
       set.free.push_front(index);
     }
     set.in_flight -= recalled.indices.size();
@@ -110,13 +130,9 @@ void Dispatcher::refill_idle_ranks() {
 
 std::size_t Dispatcher::free_tasks_for(int rank, const TaskSet& set, const Share& share) const {
   const std::size_t at_once = capacity(rank, set.rules);
-  const double per_slot =
-      set.timed == 0
-          ? 1
-          : 1 + std::min(kMostQueued, kQueuedSeconds * static_cast<double>(set.timed) / (set.seconds + 1e-9));
+  const std::size_t per_slot = 1 + tasks_within(kQueuedSeconds, set.timed, set.seconds);
   // Queues shrink as the stage nears its end, so that the ranks finish together.
-  const std::size_t queued =
-      std::min(static_cast<std::size_t>(per_slot) * at_once, set.free.size() * at_once / set.total_capacity / 2);
+  const std::size_t queued = std::min(per_slot * at_once, set.free.size() * at_once / set.total_capacity / 2);
   const std::size_t busy = ceil_div<std::size_t>(load(rank), set.rules.cores);
   std::size_t wanted = at_once + queued - std::min(busy, at_once + queued);
   if (set.rules.balanced && set.in_flight > 0) {
@@ -126,15 +142,26 @@ std::size_t Dispatcher::free_tasks_for(int rank, const TaskSet& set, const Share
   return std::min(wanted, set.free.size());
 }
 
+bool Dispatcher::is_kept_empty(int rank) const {
+  return std::ranges::any_of(lone_sets_, [&](StageId stage) {
+    const TaskSet& set = sets_.at(stage);
+    const auto share = set.shares.find(rank);
+    return share != set.shares.end() && !share->second.pinned.empty();
+  });
+}
+
 void Dispatcher::launch_on(int rank, StageId stage, TaskSet& set, std::size_t most_free) {
-  if (capacity(rank, set.rules) == 0 || isolating_.contains(rank) || (set.rules.isolated && load(rank) > 0)) return;
+  const bool alone = set.rules.caution == Caution::alone;
+  if (capacity(rank, set.rules) == 0 || isolating_.contains(rank) || (alone ? load(rank) > 0 : is_kept_empty(rank)))
+    return;
+  const auto now = Clock::now();
   Share& share = set.shares[rank];
   executor::command::Launch launch{stage, {}};
   const auto take = [&](std::deque<std::uint32_t>& from, std::size_t count) {
-    if (set.rules.isolated) count = std::min<std::size_t>(count, launch.tasks.empty() ? 1 : 0);
+    if (alone) count = std::min<std::size_t>(count, launch.tasks.empty() ? 1 : 0);
     for (std::size_t i = 0; i < count; ++i, from.pop_front()) {
       launch.tasks.emplace_back(set.tasks[from.front()].spec).attempt_id = ++attempts_;
-      set.running_on[from.front()] = rank;
+      set.flights[from.front()] = {rank, attempts_, now};
     }
     load(rank) += count * set.rules.cores;
     set.in_flight += count;
@@ -146,13 +173,15 @@ void Dispatcher::launch_on(int rank, StageId stage, TaskSet& set, std::size_t mo
   if (launch.tasks.empty()) return;
 
   if (free > 0 && load(rank) > slots(rank) && !set.rules.balanced) set.backlogged.insert(rank);
-  if (set.rules.isolated) isolating_.emplace(rank, stage);
+  if (alone) isolating_.emplace(rank, stage);
   cluster_.send(rank, std::move(launch));
 }
 
 void Dispatcher::recall_for(int idle_rank) {
   for (auto& [stage, set] : sets_) {
-    if (slots(idle_rank) - load(idle_rank) < set.rules.cores) continue;
+    if (slots(idle_rank) - load(idle_rank) < set.rules.cores || capacity(idle_rank, set.rules) == 0 ||
+        isolating_.contains(idle_rank) || is_kept_empty(idle_rank))
+      continue;
     while (!set.backlogged.empty()) {
       const int rank = set.backlogged.extract(set.backlogged.begin()).value();
       if (load(rank) <= slots(rank)) continue;
@@ -164,21 +193,66 @@ void Dispatcher::recall_for(int idle_rank) {
   }
 }
 
-std::vector<std::uint32_t> Dispatcher::tasks_on(StageId stage, int rank) const {
+std::vector<std::uint32_t> Dispatcher::in_flight(const TaskSet& set, FunctionRef<bool(const Flight&)> wanted) {
   std::vector<std::uint32_t> indices;
-  const auto found = sets_.find(stage);
-  if (found == sets_.end()) return indices;
-  for (std::uint32_t index = 0; index < found->second.tasks.size(); ++index)
-    if (found->second.running_on[index] == rank) indices.push_back(index);
+  for (std::uint32_t index = 0; index < set.flights.size(); ++index)
+    if (set.flights[index].rank != kNoRank && wanted(set.flights[index])) indices.push_back(index);
+  std::ranges::sort(indices, {}, [&set](std::uint32_t index) { return set.flights[index].attempt; });
   return indices;
 }
 
-void Dispatcher::reset_without(std::span<const int> lost) {
+std::vector<Dispatcher::Sent> Dispatcher::tasks_on(StageId stage, int rank) const {
+  std::vector<Sent> sent;
+  const auto found = sets_.find(stage);
+  if (found == sets_.end()) return sent;
+  const TaskSet& set = found->second;
+  // A rank takes its tasks in the order sent. Before the ones that it was running come those whose reports it still
+  // held.
+  const std::size_t started =
+      capacity(rank, set.rules) * (1 + tasks_within(kUnreportedSeconds, set.timed, set.seconds)) + kUnreportedTasks;
+  for (const std::uint32_t index : in_flight(set, [rank](const Flight& flight) { return flight.rank == rank; }))
+    sent.push_back({index, sent.size() < started});
+  return sent;
+}
+
+void Dispatcher::reset_without(std::span<const int> lost, std::span<const executor::SurvivingTask> running) {
   for (const int rank : lost) slots_[static_cast<std::size_t>(rank)] = 0;
   std::ranges::fill(loads_, 0);
   idle_.clear();
   isolating_.clear();
-  sets_.clear();
+  for (auto& [stage, set] : sets_) {
+    set.flights.assign(set.flights.size(), {});
+    set.free.clear();
+    set.shares.clear();
+    set.backlogged.clear();
+    set.in_flight = 0;
+  }
+  for (const executor::SurvivingTask& task : running) {
+    load(task.rank) += task.cores;
+    const auto found = sets_.find(task.stage);
+    if (found == sets_.end()) continue;
+    found->second.flights[task.index] = {task.rank, task.attempt_id, Clock::now()};
+    ++found->second.in_flight;
+    if (lone_sets_.contains(task.stage)) isolating_.emplace(task.rank, task.stage);
+  }
+}
+
+Dispatcher::Stragglers Dispatcher::stragglers(StageId stage, Clock::time_point now) const {
+  Stragglers found;
+  const auto at = sets_.find(stage);
+  if (at == sets_.end() || !at->second.free.empty() || 2 * at->second.timed < at->second.tasks.size()) return found;
+  const TaskSet& set = at->second;
+  const std::chrono::duration<double> patience(
+      std::max(kLeastStragglingSeconds, kStragglingFactor * set.seconds / static_cast<double>(set.timed)));
+  found.indices = in_flight(set, [&](const Flight& flight) { return now - flight.since > patience; });
+
+  for (int rank = 0; rank < std::ssize(slots_); ++rank)
+    if (load(rank) + set.rules.cores <= slots(rank)) found.idle_ranks.insert(rank);
+  std::set<int> elsewhere = found.idle_ranks;
+  for (const std::uint32_t index : found.indices) elsewhere.erase(set.flights[index].rank);
+  if (!elsewhere.empty()) found.idle_ranks = std::move(elsewhere);
+  for (const int rank : found.idle_ranks) found.room += (slots(rank) - load(rank)) / set.rules.cores;
+  return found;
 }
 
 }  // namespace sluice::scheduler

@@ -6,7 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "sluice/base/clock.hpp"
 #include "sluice/executor/cluster.hpp"
+#include "sluice/scheduler/goal.hpp"
 
 namespace sluice::scheduler {
 
@@ -14,8 +16,9 @@ struct DispatchRules {
   unsigned cores = 1;
   /// No rank takes much more than its share, however quick it is: the tasks fill a cache that later jobs must follow.
   bool balanced = false;
-  /// The tasks may have killed a rank. Each runs alone in its process, and never in the driver's.
-  bool isolated = false;
+  Caution caution = Caution::none;
+  /// If there are any, no other rank is used.
+  std::set<int> only = {};
 };
 
 struct PendingTask {
@@ -44,12 +47,29 @@ class Dispatcher {
   void recalled(int rank, const executor::report::Recalled& recalled);
   void refill(int rank);
 
+  struct Sent {
+    std::uint32_t index;
+    bool may_have_started;
+  };
   /// The stage's tasks that have been sent to `rank` and not reported.
-  [[nodiscard]] std::vector<std::uint32_t> tasks_on(StageId stage, int rank) const;
-  /// Takes the ranks out of use, and forgets all stages and all tasks in flight.
-  void reset_without(std::span<const int> lost);
+  [[nodiscard]] std::vector<Sent> tasks_on(StageId stage, int rank) const;
+  /// Takes the ranks out of use, and forgets all tasks but those `running`.
+  void reset_without(std::span<const int> lost, std::span<const executor::SurvivingTask> running);
+
+  struct Stragglers {
+    std::vector<std::uint32_t> indices;  ///< oldest first
+    std::set<int> idle_ranks;            ///< other than the stragglers' own, if there are such
+    std::size_t room = 0;                ///< for tasks on those ranks
+  };
+  /// Once half of the stage's tasks have ended and none waits, those that have taken several times as long.
+  [[nodiscard]] Stragglers stragglers(StageId stage, Clock::time_point now) const;
 
  private:
+  struct Flight {
+    int rank = kNoRank;
+    AttemptId attempt = 0;
+    Clock::time_point since = {};
+  };
   struct Share {
     std::deque<std::uint32_t> pinned;
     std::size_t taken = 0;
@@ -57,7 +77,7 @@ class Dispatcher {
   struct TaskSet {
     DispatchRules rules;
     std::vector<PendingTask> tasks;
-    std::vector<int> running_on;
+    std::vector<Flight> flights;  // one for each task
     std::deque<std::uint32_t> free;
     std::map<int, Share> shares;
     std::set<int> backlogged;  // ranks that may have free tasks waiting in their queues
@@ -69,6 +89,9 @@ class Dispatcher {
 
   [[nodiscard]] unsigned capacity(int rank, const DispatchRules& rules) const;
   [[nodiscard]] std::size_t free_tasks_for(int rank, const TaskSet& set, const Share& share) const;
+  [[nodiscard]] static std::vector<std::uint32_t> in_flight(const TaskSet& set,
+                                                            FunctionRef<bool(const Flight&)> wanted);
+  [[nodiscard]] bool is_kept_empty(int rank) const;
   void launch_on(int rank, StageId stage, TaskSet& set, std::size_t most_free);
   void recall_for(int idle_rank);
   void refill_idle_ranks();
@@ -82,6 +105,7 @@ class Dispatcher {
   std::set<int> idle_;
   std::map<int, StageId> isolating_;  // ranks that run an isolated task
   std::map<StageId, TaskSet> sets_;
+  std::set<StageId> lone_sets_;
   AttemptId attempts_ = 0;
 };
 

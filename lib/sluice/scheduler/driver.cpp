@@ -16,15 +16,18 @@ namespace command = executor::command;
 
 [[noreturn]] void refuse_after_end() { throw UsageError("a dataset was used after sluice::run had returned"); }
 
-SchedulerOptions connected(SchedulerOptions options, const std::vector<EventListener>& listeners) {
-  options.emit = [&listeners](const Event& event) noexcept {
-    for (const EventListener& listener : listeners) listener(event);
-  };
-  options.accumulate = [](const executor::AccumulatorUpdate& update) { accumulators().merge(update); };
-  return options;
-}
+constexpr std::chrono::milliseconds kSpeculationInterval{20};
+
+thread_local Updates* recorded_here = nullptr;
 
 }  // namespace
+
+UpdateRecorder::UpdateRecorder(Updates& updates) { recorded_here = &updates; }
+UpdateRecorder::~UpdateRecorder() { recorded_here = nullptr; }
+
+void replay(const Updates& updates) {
+  for (const auto& update : updates) accumulators().merge(update);
+}
 
 std::shared_ptr<Driver> driver_of(const Dataset& dataset) {
   if (executor::Task::current() != nullptr)
@@ -34,8 +37,22 @@ std::shared_ptr<Driver> driver_of(const Dataset& dataset) {
   return driver;
 }
 
-Driver::Driver(executor::Cluster& cluster, SchedulerOptions options)
-    : cluster_(cluster), catalog_(cluster), scheduler_(cluster, catalog_, connected(std::move(options), listeners_)) {}
+Driver::Driver(executor::Cluster& cluster, SchedulerOptions options, RunFolder* run)
+    : cluster_(cluster),
+      run_(run),
+      catalog_(cluster, options.journal),
+      scheduler_(cluster, catalog_, connected(std::move(options))) {}
+
+SchedulerOptions Driver::connected(SchedulerOptions options) {
+  options.emit = [this](const Event& event) noexcept {
+    for (const EventListener& listener : listeners_) listener(event);
+  };
+  options.accumulate = [this](const executor::AccumulatorUpdate& update) {
+    accumulators().merge(update);
+    if (recorded_ != nullptr) recorded_->push_back(update);
+  };
+  return options;
+}
 
 Driver::Lock Driver::lock_running() {
   Lock lock(mutex_);
@@ -45,6 +62,7 @@ Driver::Lock Driver::lock_running() {
 }
 
 DatasetPtr Driver::adopt(DatasetSpec spec) {
+  if (run_ != nullptr) run_->add_inputs(spec.files);
   auto dataset = std::make_shared<Dataset>(std::move(spec));
   const Lock lock = lock_running();
   catalog_.add(*dataset);
@@ -55,6 +73,19 @@ DatasetPtr Driver::adopt(DatasetSpec spec) {
 void Driver::forget(Dataset& dataset) {
   const Lock lock(mutex_);
   if (!stop_) catalog_.remove(dataset);
+}
+
+bool Driver::rebase(Dataset& dataset, DatasetSpec& spec, bool other_rows) {
+  Lock lock = lock_running();
+  changed_.wait(lock, [this] { return !job_running_; });
+  if (!catalog_.rebase(dataset, spec)) return false;
+  if (other_rows) catalog_.discard_descendants(dataset);
+  return true;
+}
+
+void Driver::with_catalog(FunctionRef<void(Catalog&)> use) {
+  const Lock lock = lock_running();
+  use(catalog_);
 }
 
 std::vector<SharedBytes> Driver::run(Dataset& action, std::vector<PartitionId> partitions) {
@@ -74,6 +105,7 @@ std::vector<std::uint64_t> Driver::shuffled_rows(Dataset& reader) {
 std::vector<SharedBytes> Driver::run(Lock& lock, const std::string& name, FunctionRef<Goal()> goal) {
   changed_.wait(lock, [this] { return !job_running_; });
   job_finished_ = false;
+  recorded_ = recorded_here;
   scheduler_.submit(name, goal());
   job_running_ = true;
   wake_if_finished();
@@ -81,7 +113,10 @@ std::vector<SharedBytes> Driver::run(Lock& lock, const std::string& name, Functi
   lock.unlock();
   Backoff().yield_until([this] { return job_finished_.load(); });
   lock.lock();
-  changed_.wait(lock, [this] { return scheduler_.finished(); });
+  const auto finished = [this] { return scheduler_.finished(); };
+  while (scheduler_.options().speculates && !changed_.wait_for(lock, kSpeculationInterval, finished))
+    if (!stop_) scheduler_.speculate(Clock::now());
+  changed_.wait(lock, finished);
   JobOutcome outcome = scheduler_.take_outcome();
   job_running_ = false;
   changed_.notify_all();
@@ -145,7 +180,8 @@ void Driver::receive(int rank, executor::Report report) {
   wake_if_finished();
 }
 
-void Driver::recover(std::span<const int> lost, FunctionRef<void()> resume) {
+void Driver::recover(std::span<const int> lost, std::span<const executor::SurvivingTask> running,
+                     FunctionRef<void()> resume) {
   const Lock lock(mutex_);
   resume();
   if (stop_) return cluster_.send_all(*stop_);
@@ -153,7 +189,7 @@ void Driver::recover(std::span<const int> lost, FunctionRef<void()> resume) {
     notify(fmt::format("lost rank{} {}; the others carry on, and compute again what was lost",
                        lost.size() > 1 ? "s" : "", fmt::join(lost, ", ")));
   for (const auto& [broadcast, value] : unconfirmed_broadcasts_) cluster_.send_all(command::Publish{broadcast, value});
-  scheduler_.recover(lost);
+  scheduler_.recover(lost, running);
   wake_if_finished();
 }
 

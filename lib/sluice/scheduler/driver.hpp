@@ -13,14 +13,31 @@
 
 namespace sluice::scheduler {
 
+/// While it lives, what the calling thread's jobs add to accumulators is also appended to `updates`.
+class UpdateRecorder {
+ public:
+  explicit UpdateRecorder(Updates& updates);
+  UpdateRecorder(const UpdateRecorder&) = delete;
+  UpdateRecorder& operator=(const UpdateRecorder&) = delete;
+  ~UpdateRecorder();
+};
+
+/// Adds to the accumulators what work that is now skipped once added.
+void replay(const Updates& updates);
+
 /// There is no scheduler thread. Whichever thread has news takes the lock and advances the state machine.
 class Driver final : public executor::Supervisor, public std::enable_shared_from_this<Driver> {
  public:
-  /// `options.emit` and `options.accumulate` are set here.
-  Driver(executor::Cluster& cluster, SchedulerOptions options);
+  /// `options.emit` and `options.accumulate` are set here. `run` is null without a checkpoint folder.
+  Driver(executor::Cluster& cluster, SchedulerOptions options, RunFolder* run);
+
+  [[nodiscard]] RunFolder* run_folder() const { return run_; }
 
   [[nodiscard]] DatasetPtr adopt(DatasetSpec spec);
   void forget(Dataset& dataset);
+  /// As Catalog::rebase. If the rows may be `other_rows` than before, all that was made from those is discarded.
+  [[nodiscard]] bool rebase(Dataset& dataset, DatasetSpec& spec, bool other_rows);
+  void with_catalog(FunctionRef<void(Catalog&)> use);
 
   /// Runs a job to its end, after any that other threads have begun, and rethrows its error.
   [[nodiscard]] std::vector<SharedBytes> run(Dataset& action, std::vector<PartitionId> partitions);
@@ -43,15 +60,19 @@ class Driver final : public executor::Supervisor, public std::enable_shared_from
   void stop(int status);
 
   void receive(int rank, executor::Report report) override;
-  void recover(std::span<const int> lost, FunctionRef<void()> resume) override;
+  void recover(std::span<const int> lost, std::span<const executor::SurvivingTask> running,
+               FunctionRef<void()> resume) override;
 
  private:
   using Lock = std::unique_lock<std::mutex>;
   [[nodiscard]] Lock lock_running();
   [[nodiscard]] std::vector<SharedBytes> run(Lock& lock, const std::string& name, FunctionRef<Goal()> goal);
   void wake_if_finished();
+  [[nodiscard]] SchedulerOptions connected(SchedulerOptions options);
 
   executor::Cluster& cluster_;
+  RunFolder* run_;
+  Updates* recorded_ = nullptr;  // for the running job
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<EventListener> listeners_;

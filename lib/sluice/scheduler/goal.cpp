@@ -43,7 +43,7 @@ TaskHistory Goal::history_or_none(std::size_t position) const {
 }
 
 bool Goal::accept(std::size_t position, int rank, executor::TaskReport& report) {
-  if (const auto found = histories_.find(position); found != histories_.end()) found->second.suspect = false;
+  if (const auto found = histories_.find(position); found != histories_.end()) found->second.caution = Caution::none;
   if (reader_ == nullptr) {
     result_bytes_ += report.result.size();
     results_[position] = std::move(report.result);

@@ -2,24 +2,33 @@
 #pragma once
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "sluice/scheduler/lineage.hpp"
 
 namespace sluice::scheduler {
 
+/// How a task is run that had been sent to a rank that died, and has not finished since.
+enum class Caution : std::uint8_t {
+  none,
+  off_driver,  ///< it was probably still in the queue
+  alone,       ///< it may be the cause, so it runs with nothing else in its process, which is not the driver's
+};
+
 /// What is known of a task's earlier attempts.
 struct TaskHistory {
   unsigned attempts = 0;
   unsigned failures = 0;
-  /// It had been sent to a rank that died, and has not finished since.
-  bool suspect = false;
+  Caution caution = Caution::none;
+  unsigned deaths = 0;
   unsigned deaths_alone = 0;
   int last_rank = kNoRank;
+  bool copied = false;
 };
 
 /// Partitions of one dataset that a job needs computed. A goal is usually met by one stage, and takes more when
-/// blocks are evicted or ranks lost on the way.
+/// blocks are evicted, ranks lost, tasks restored or stragglers copied.
 class Goal {
  public:
   /// The results of these partitions of an action.
@@ -34,6 +43,7 @@ class Goal {
   [[nodiscard]] Dataset* reader() const { return reader_; }
   [[nodiscard]] Dataset* surveyed() const { return surveyed_; }
 
+  [[nodiscard]] std::size_t size() const { return partitions_.size(); }
   [[nodiscard]] PartitionId partition(std::size_t position) const { return partitions_[position]; }
   [[nodiscard]] std::vector<std::size_t> missing() const;
   [[nodiscard]] TaskHistory& history(std::size_t position) { return histories_[position]; }
@@ -48,6 +58,8 @@ class Goal {
   // Goals that must be met first, and those that wait for this one.
   std::size_t awaited = 0;
   std::vector<Goal*> dependents;
+  /// Those that are running for it.
+  std::set<StageId> stages;
 
  private:
   Dataset* last_;

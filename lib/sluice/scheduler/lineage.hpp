@@ -31,6 +31,7 @@ struct Survey {
   /// Turns the action's results, in partition order, into the last argument of the dataset's kernel.
   std::function<SharedBytes(const std::vector<SharedBytes>&)> conclude;
   std::optional<SharedBytes> result;
+  std::uint64_t fingerprint = 0;  ///< of the result
 };
 
 struct MapOutput {
@@ -46,6 +47,8 @@ struct Shuffle {
   std::vector<MapOutput> outputs;
   /// Empty unless every output is there and sealed.
   std::vector<shuffle::PartitionSize> sizes;
+  /// Of all outputs, when they were last sealed.
+  std::uint64_t fingerprint = 0;
   /// Some output was computed again and came out differently, so what was made from the old one is void.
   bool changed = false;
 };
@@ -53,6 +56,7 @@ struct Shuffle {
 struct CachedPartition {
   int rank = kNoRank;
   std::uint64_t bytes = 0;
+  int spare = kNoRank;  ///< has a second copy
 };
 
 /// Where a persisted dataset's partitions are, as far as the driver has heard.
@@ -61,10 +65,19 @@ struct Cache {
   serial::FunctionId kernel = serial::kNoFunction;
   std::vector<CachedPartition> partitions;
   std::size_t held = 0;
+  /// Of the shuffled data that the blocks were made from.
+  std::uint64_t basis = 0;
 
   void set(PartitionId partition, CachedPartition place) {
     held += (place.rank != kNoRank ? 1 : 0) - (partitions[partition].rank != kNoRank ? 1 : 0);
     partitions[partition] = place;
+  }
+
+  /// Forgets the copy on `rank`, if there is one.
+  void lose(PartitionId partition, int rank) {
+    CachedPartition& place = partitions[partition];
+    if (place.spare == rank) place.spare = kNoRank;
+    if (place.rank == rank) set(partition, {place.spare, place.bytes});
   }
 };
 
@@ -85,7 +98,12 @@ struct DatasetSpec {
   DatasetPtr sized_like = {};
   /// Its rows are the engine's (frames, lanes, results), not the user's.
   bool internal = false;
+  bool draws_seed = true;  ///< unless it is internal
+  /// An action whose input is about to be computed again, and will add to accumulators then.
+  bool rehearsal = false;
   bool pulls = false;
+  /// Two attempts at a partition would write to the same place, so stragglers are not copied.
+  bool writes_in_place = false;
   unsigned cores = 1;
   /// What a source reads.
   std::vector<io::InputFile> files = {};
@@ -104,6 +122,11 @@ struct Dataset : DatasetSpec {
 
   DatasetId id = 0;  ///< greater than that of anything it depends on
   std::uint64_t seed = 0;
+  std::uint64_t digest = 0;  ///< only with a checkpoint folder
+  /// Its blocks took long enough to make that tasks were saved on the way.
+  bool valuable = false;
+  /// How often what had been computed of it was void, because a shuffle behind it came out differently.
+  unsigned rollbacks = 0;
   std::optional<Cache> cache;
   std::weak_ptr<Driver> driver;
 };

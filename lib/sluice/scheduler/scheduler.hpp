@@ -11,9 +11,8 @@
 #include "sluice/base/clock.hpp"
 #include "sluice/base/events.hpp"
 #include "sluice/scheduler/catalog.hpp"
-#include "sluice/scheduler/dispatcher.hpp"
-#include "sluice/scheduler/goal.hpp"
-#include "sluice/scheduler/stage_planner.hpp"
+#include "sluice/scheduler/job_saver.hpp"
+#include "sluice/scheduler/running_stage.hpp"
 
 namespace sluice::scheduler {
 
@@ -21,6 +20,9 @@ struct SchedulerOptions {
   std::vector<unsigned> slots;  ///< of each rank
   unsigned task_attempts = 4;
   std::uint64_t max_result_size = 0;
+  bool speculates = false;
+  /// Null without a checkpoint folder.
+  Journal* journal = nullptr;
   EventListener emit;
   /// Gets each task's update once, and a stage's in partition order.
   std::function<void(const executor::AccumulatorUpdate&)> accumulate;
@@ -40,37 +42,33 @@ class Scheduler {
   /// The goal's datasets must stay alive until the outcome has been taken.
   void submit(const std::string& name, Goal goal);
   void receive(int rank, executor::Report report);
-  /// Goes on without ranks that have died. The survivors have ended all stages.
-  void recover(std::span<const int> lost);
+  /// Goes on without ranks that have died, as executor::Supervisor describes it.
+  void recover(std::span<const int> lost, std::span<const executor::SurvivingTask> running);
+  /// Starts copies of straggling tasks on idle slots.
+  void speculate(Clock::time_point now);
 
   [[nodiscard]] bool finished() const { return outcome_.has_value(); }
   [[nodiscard]] JobOutcome take_outcome();
   [[nodiscard]] std::span<const unsigned> slots() const { return dispatcher_.slots(); }
+  [[nodiscard]] const SchedulerOptions& options() const { return options_; }
 
  private:
-  struct Stage {
-    Goal* goal;
-    std::string name;
-    DispatchRules rules;
-    std::vector<std::size_t> positions;  // of its tasks in the goal
-    std::vector<std::vector<Need>> needs;
-    std::vector<PendingTask> unlaunched;  // during the exchange
-    std::size_t unfinished = 0;
-    std::map<std::size_t, std::vector<executor::AccumulatorUpdate>> updates;
-    Clock::time_point start;
-  };
+  using Stage = RunningStage;
+
+  // From goals to stages: scheduler.cpp
 
   /// Does all that can be done without a report, and fails the job on any exception.
   void step(FunctionRef<void()> first);
   void pursue(Goal& goal);
+  /// False if there is nothing to wait for.
+  bool await_inputs(Goal& goal, const StagePlanner& planner, std::span<const TaskInputs> inputs);
   void await(Goal& waiting, Dataset& last, FunctionRef<Goal()> make);
-  void start_stage(Goal& goal, StagePlanner& planner, std::vector<std::size_t> positions,
-                   std::vector<TaskInputs> inputs);
-  void seal(StageId id, Stage& stage);
+  void start_stage(Goal& goal, const StagePlanner& planner, TaskGroup group);
   void meet(Goal& goal);
-  void end_stage(StageId id, bool succeeded);
   void restart_job();
   void end_job(JobOutcome outcome);
+
+  // From reports to a stage's end: stage_progress.cpp
 
   void on(int rank, executor::report::TasksEnded& batch);
   void on(int rank, executor::report::Recalled& recalled);
@@ -79,6 +77,17 @@ class Scheduler {
   void on(int /*rank*/, executor::report::Published& /*published*/) {}
   void on(int /*rank*/, executor::report::StopWanted& /*wanted*/) {}
   void on_task(int rank, Stage& stage, executor::TaskReport& report);
+  void on_success(int rank, Stage& stage, executor::TaskReport& report);
+  /// False if the task is left to a later stage.
+  bool retry(int rank, Stage& stage, const executor::TaskReport& report);
+  void finish_stage(StageId id, Stage& stage);
+  void seal(StageId id, Stage& stage);
+  void end_stage(StageId id, bool succeeded);
+
+  // Lost ranks and stragglers: mishaps.cpp
+
+  [[nodiscard]] std::optional<TaskFailure> suspect_tasks_on(int rank, StageId id, const Stage& stage);
+  void copy_stragglers(StageId id, Clock::time_point now);
 
   template <class Detail>
   void emit(Detail detail) const {
@@ -94,10 +103,12 @@ class Scheduler {
   JobId jobs_ = 0;
   StageId next_stage_ = 0;
   StageId first_since_recovery_ = 0;
+  std::set<AttemptId> survivors_;  // of earlier stages, and still to be reported
   Goal* root_ = nullptr;
   std::map<DatasetId, Goal> goals_;  // by their last datasets
   std::deque<Goal*> ready_;
   std::map<StageId, Stage> stages_;
+  std::optional<JobSaver> saver_;
   std::optional<JobOutcome> outcome_;
 };
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+
+#include "sluice/scheduler/digests.hpp"
 
 namespace sluice::scheduler {
 namespace {
@@ -31,6 +34,17 @@ std::vector<Dataset*> sources_of(Dataset& dataset) {
 
 }  // namespace
 
+std::vector<Dataset*> unshuffled_in(std::span<const TaskInputs> tasks) {
+  std::map<DatasetId, Dataset*> readers;
+  for (const TaskInputs& task : tasks)
+    for (const Need& need : task.needs)
+      if (!need.cached && need.dataset->shuffle->sizes.empty()) readers.emplace(need.dataset->id, need.dataset);
+  std::vector<Dataset*> in_order;
+  in_order.reserve(readers.size());
+  for (const auto& [id, reader] : readers) in_order.push_back(reader);
+  return in_order;
+}
+
 StagePlanner::StagePlanner(Dataset& last) {
   struct Visit {
     Dataset* dataset;
@@ -47,6 +61,7 @@ StagePlanner::StagePlanner(Dataset& last) {
       continue;
     }
     std::vector<executor::StepInput> inputs;
+    inputs.reserve(visit.sources.size());
     PartitionId first = 0;
     for (const Dataset* source : visit.sources)
       inputs.push_back({step_of.at(source), source->partitions, std::exchange(first, first + source->partitions)});
@@ -68,11 +83,16 @@ std::uint32_t StagePlanner::add_steps(Dataset& dataset, std::vector<executor::St
     step.lanes = dataset.lanes;
     step.seed = dataset.seed;
     step.pulls = dataset.pulls;
+    step.digest = dataset.digest;
     if (dataset.survey && dataset.survey->result) step.survey = *dataset.survey->result;
     if (dataset.survey && !dataset.survey->result) unsurveyed_.push_back(&dataset);
     plan_.cores = std::max(plan_.cores, dataset.cores);
-    const std::uint32_t index = add_step(dataset, std::move(step));
+    std::uint64_t basis = dataset.shuffle ? dataset.shuffle->fingerprint : 0;
+    if (dataset.survey) basis = mix(basis, dataset.survey->fingerprint);
+    for (const executor::StepInput& input : step.inputs) basis = mix(basis, origins_[input.step].basis);
+    const std::uint32_t index = add_step(dataset, std::move(step), basis);
     if (!dataset.cache) return index;
+    dataset.cache->basis = basis;
     inputs.push_back({index, dataset.partitions, 0});
     fills_cache_ = true;
   }
@@ -80,18 +100,24 @@ std::uint32_t StagePlanner::add_steps(Dataset& dataset, std::vector<executor::St
   step.recipe.function = dataset.cache->kernel;
   step.storage = dataset.cache->level;
   step.inputs = std::move(inputs);
-  return add_step(dataset, std::move(step));
+  step.digest = cache_digest(dataset);
+  persisted_.push_back(&dataset);
+  return add_step(dataset, std::move(step), dataset.cache->basis);
 }
 
-std::uint32_t StagePlanner::add_step(Dataset& dataset, executor::Step step) {
+std::uint32_t StagePlanner::add_step(Dataset& dataset, executor::Step step, std::uint64_t basis) {
   step.dataset = dataset.id;
   step.partitions = dataset.partitions;
   const bool has_inputs =
       step.storage != Storage::none || dataset.shuffle || !dataset.slices.empty() ||
       std::ranges::any_of(step.inputs, [this](const auto& in) { return origins_[in.step].has_inputs; });
-  origins_.push_back({&dataset, has_inputs});
+  origins_.push_back({&dataset, has_inputs, basis});
   plan_.steps.push_back(std::move(step));
   return static_cast<std::uint32_t>(plan_.steps.size() - 1);
+}
+
+bool StagePlanner::reads_valuable() const {
+  return std::ranges::any_of(origins_, [](const Origin& origin) { return origin.dataset->valuable; });
 }
 
 std::string StagePlanner::name() const {

@@ -88,7 +88,8 @@ template <class F, class... Extra>
     static_assert(Shippable<F>,
                   "Sluice: this function runs in other processes, so it must be a lambda or function object that "
                   "captures only plain values, by copy: no reference, pointer, `this`, string or container. Pass such "
-                  "values after the lambda, or use a Broadcast. To add to a total, use an Accumulator.");
+                  "values after the lambda, or use a Broadcast. To add to a total, use an Accumulator. Wrap a plain "
+                  "function or a member pointer in a lambda.");
     // A string literal is sent as a string.
     return Closure<F, std::conditional_t<std::is_convertible_v<const Extra&, const char*>, std::string, Extra>...>(
         std::move(f), extra...);

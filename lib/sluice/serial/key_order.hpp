@@ -1,6 +1,7 @@
 // The order of keys. As in Spark, NaN comes after every number, and -0.0 equals 0.0.
 #pragma once
 #include <climits>
+#include <compare>
 
 #include "sluice/serial/key_hash.hpp"
 
@@ -12,6 +13,9 @@ concept OwnOrder =
     std::is_class_v<K> && !OrderedRange<K> && !kIsA<K, std::optional> && !kIsA<K, std::pair> && !kIsA<K, std::tuple> &&
     !kIsA<K, std::variant> && requires(const K& key) { static_cast<bool>(key < key); };
 
+template <class K>
+[[nodiscard]] int compare_fields(const K& a, const K& b);
+
 /// Negative, zero or positive, as `a` comes before, with or after `b`.
 template <class K>
 [[nodiscard]] int compare_keys(const K& a, const K& b) {
@@ -19,6 +23,9 @@ template <class K>
     if (std::isnan(a) || std::isnan(b)) return int{std::isnan(a)} - int{std::isnan(b)};
     return int{a > b} - int{a < b};
   } else if constexpr (std::is_integral_v<K> || std::is_enum_v<K> || OwnOrder<K>) {
+    // A defaulted <=> gives up at a NaN.
+    if constexpr (Fielded<K> && std::three_way_comparable<K> && !std::three_way_comparable<K, std::weak_ordering>)
+      if (a <=> b == std::partial_ordering::unordered) return compare_fields(a, b);
     return a < b ? -1 : static_cast<int>(static_cast<bool>(b < a));
   } else if constexpr (Text<K>) {
     const int order = a.compare(b);
@@ -37,23 +44,30 @@ template <class K>
       if (const int order = compare_keys<typename K::value_type>(*mine, *other); order != 0) return order;
     return compare_keys(a.size(), b.size());
   } else if constexpr (Fielded<K>) {
-    const auto& left = fields(a);
-    const auto& right = fields(b);
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      int order = 0;
-      static_cast<void>((((order = compare_keys(std::get<I>(left), std::get<I>(right))) == 0) && ...));
-      return order;
-    }(std::make_index_sequence<std::tuple_size_v<std::remove_cvref_t<decltype(left)>>>{});
+    return compare_fields(a, b);
   } else {
     static_assert(kNever<K>, "Sluice: to sort by this class, give it an operator<.");
     return 0;
   }
 }
 
+template <class K>
+int compare_fields(const K& a, const K& b) {
+  const auto& left = fields(a);
+  const auto& right = fields(b);
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    int order = 0;
+    static_cast<void>((((order = compare_keys(std::get<I>(left), std::get<I>(right))) == 0) && ...));
+    return order;
+  }(std::make_index_sequence<std::tuple_size_v<std::remove_cvref_t<decltype(left)>>>{});
+}
+
+/// Keys that differ never tie, even if their own operator< looks at only a part of them.
 struct KeyLess {
   template <class K>
   bool operator()(const K& a, const K& b) const {
-    return compare_keys(a, b) < 0;
+    const int order = compare_keys(a, b);
+    return order != 0 ? order < 0 : hash_key(a) < hash_key(b);
   }
 };
 

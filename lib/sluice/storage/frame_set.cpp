@@ -33,6 +33,16 @@ bool FrameSet::has(BucketId bucket) const {
   return std::ranges::any_of(segments(), [bucket](const auto& segment) { return segment->find(bucket) != nullptr; });
 }
 
+void FrameSet::for_each_frame(FunctionRef<void(const Frame&)> visit) const {
+  for (const auto& segment : segments()) {
+    const FrameSet alone({segment});
+    for (const auto& section : segment->sections().first(segment->sections().size() - 1)) {
+      FrameReader reader(alone, section.bucket);
+      while (const auto frame = reader.next()) visit(*frame);
+    }
+  }
+}
+
 FrameSet FrameSet::joined_with(const FrameSet& other) const {
   Segments all(segments().begin(), segments().end());
   all.insert(all.end(), other.segments().begin(), other.segments().end());

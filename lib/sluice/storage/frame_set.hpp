@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "sluice/base/function_ref.hpp"
 #include "sluice/storage/frame.hpp"
 
 namespace sluice::storage {
@@ -25,6 +26,9 @@ class FrameSet {
   [[nodiscard]] std::vector<RowTotals> totals_by_group(std::size_t groups, BucketId width) const;
   /// Whether the bucket has a frame, even an empty one.
   [[nodiscard]] bool has(BucketId bucket) const;
+
+  /// Visits a segment at a time, so each map's frames of a bucket come in the order written.
+  void for_each_frame(FunctionRef<void(const Frame&)> visit) const;
 
   /// This set's frames and those of `other`.
   [[nodiscard]] FrameSet joined_with(const FrameSet& other) const;

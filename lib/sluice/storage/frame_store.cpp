@@ -21,13 +21,10 @@ std::size_t slab_size(const Space& space, std::size_t allocated) {
 }
 
 FrameSet copy_kept_frames(Space& space, const std::shared_ptr<Segment>& segment, FunctionRef<bool(AttemptId)> keeps) {
-  const FrameSet source({segment});
   FrameStore kept(space);
-  for (const auto& section : segment->sections().first(segment->sections().size() - 1)) {
-    FrameReader reader(source, section.bucket);
-    while (const auto frame = reader.next())
-      if (keeps(frame->header.attempt)) kept.add({&*frame, 1});
-  }
+  FrameSet({segment}).for_each_frame([&](const Frame& frame) {
+    if (keeps(frame.header.attempt)) kept.add({&frame, 1});
+  });
   return kept.seal();
 }
 

@@ -11,6 +11,7 @@ enum class Storage : std::uint8_t {
   serialised,       ///< encoded and compressed; moved to disk when memory is short
   memory_and_disk,  ///< encoded; moved to disk when memory is short
   disk,             ///< encoded, on disk
+  replicated,       ///< as memory_and_disk, on two ranks
 };
 
 [[nodiscard]] constexpr bool keeps_objects(Storage level) { return level == Storage::memory; }
@@ -25,6 +26,8 @@ enum class Storage : std::uint8_t {
       return "memory_and_disk";
     case Storage::disk:
       return "disk";
+    case Storage::replicated:
+      return "replicated";
     case Storage::none:
       break;
   }

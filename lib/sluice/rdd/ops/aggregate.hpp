@@ -73,8 +73,8 @@ template <class Total, class Merge>
   if (depth == 0) throw UsageError("tree_aggregate needs a depth of 1 or more");
   const auto fan_in = std::max(2U, static_cast<PartitionId>(std::ceil(std::pow(totals->partitions, 1.0 / depth))));
   while (totals->partitions > fan_in + ceil_div(totals->partitions, fan_in)) {
-    totals = derive(repartition<Total>(totals, Partitions{totals->partitions / fan_in}), "tree_aggregate",
-                    recipe<Reduce<Total, Merge>>(merge), {.internal = true});
+    totals = derive(repartition<Total>(totals, Partitions{totals->partitions / fan_in}, Start::in_order),
+                    "tree_aggregate", recipe<Reduce<Total, Merge>>(merge), {.internal = true});
   }
   return totals;
 }

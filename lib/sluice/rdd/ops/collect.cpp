@@ -26,27 +26,51 @@ std::vector<std::uint64_t> running_totals(std::vector<std::uint64_t> counts) {
 
 }  // namespace
 
-std::vector<SharedBytes> scan_for_rows(PartitionId partitions, std::uint64_t count,
+std::vector<SharedBytes> scan_for_rows(const DatasetPtr& input, std::uint64_t count,
                                        FunctionRef<DatasetPtr(std::uint64_t most)> make_collector) {
   constexpr double kMostGrowth = 4;
+  constexpr std::uint64_t kRowsAlwaysAllowed = 1024;
+  const unsigned rollbacks = rollbacks_of(input);
   std::vector<SharedBytes> blocks;
-  for (std::uint64_t found = 0; found < count && blocks.size() < partitions;) {
+  std::size_t wave_base = 0;
+  for (std::uint64_t found = 0; found < count && blocks.size() < input->partitions;) {
     const auto scanned = static_cast<PartitionId>(blocks.size());
-    const double growth = found == 0
-                              ? kMostGrowth
-                              : std::min(kMostGrowth, static_cast<double>(count - found) / static_cast<double>(found));
+    const std::uint64_t missing = count - found;
+    const double growth =
+        found == 0 ? kMostGrowth : std::min(kMostGrowth, static_cast<double>(missing) / static_cast<double>(found));
     const auto more =
-        std::clamp<PartitionId>(static_cast<PartitionId>(std::ceil(scanned * growth)), 1, partitions - scanned);
-    for (SharedBytes& block : run_action(make_collector(count - found), scanned, more)) {
+        std::clamp<PartitionId>(static_cast<PartitionId>(std::ceil(static_cast<double>(scanned - wave_base) * growth)),
+                                1, input->partitions - scanned);
+    // Any of them may have all the missing rows, but together they should not bring many times that.
+    const std::uint64_t quota =
+        more <= 4 ? missing : std::min(missing, std::max(kRowsAlwaysAllowed, missing / (more / 4)));
+    for (SharedBytes& block : run_action(make_collector(quota), scanned, more)) {
+      if (packed_count(block) == quota && found + quota < count) {
+        wave_base = blocks.size();  // it has more, so the scan starts again from there
+        break;
+      }
       found += packed_count(block);
       blocks.push_back(std::move(block));
+      if (found >= count) break;
     }
   }
-  return blocks;
+  return rollbacks_of(input) == rollbacks ? blocks : scan_for_rows(input, count, make_collector);
 }
 
-DatasetPtr counter(const DatasetPtr& input, std::string_view name) {
-  return derive(input, name, recipe<Count>(), {.internal = true});
+unsigned rollbacks_of(const DatasetPtr& dataset) {
+  unsigned rollbacks = 0;
+  scheduler::driver_of(*dataset)->exclusively([&] { rollbacks = dataset->rollbacks; });
+  return rollbacks;
+}
+
+void refuse_changed_rows() {
+  throw Error(
+      "rows that were lost with a rank came out differently when they were computed again, so the rest do not fit "
+      "with those that to_local_iterator has given; make the steps before it repeatable, or checkpoint their result");
+}
+
+DatasetPtr counter(const DatasetPtr& input, std::string_view name, bool rehearsal) {
+  return derive(input, name, recipe<Count>(), {.internal = true, .rehearsal = rehearsal});
 }
 
 std::vector<std::uint64_t> offsets_from(const std::vector<SharedBytes>& counts) {
@@ -57,7 +81,7 @@ std::vector<std::uint64_t> offsets_from(const std::vector<SharedBytes>& counts) 
 
 std::vector<std::uint64_t> partition_offsets(const DatasetPtr& input) {
   const DatasetPtr shuffled = input->sized_like;
-  if (!shuffled) return offsets_from(run_action(counter(input, "count")));
+  if (!shuffled) return offsets_from(run_action(counter(input, "count", true)));
   return running_totals(scheduler::driver_of(*input)->shuffled_rows(*shuffled));
 }
 

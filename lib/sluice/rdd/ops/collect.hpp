@@ -29,7 +29,8 @@ struct Collect {
         serial::encode_rows(writer, rows);
         if (writer.size() > task.site().options.max_result_size) throw executor::ResultTooLarge();
         memory.cover(writer.size());
-        if ((count += rows.size()) == most) throw Enough();
+        count += rows.size();
+        if (count == most) throw Enough();
       });
     } catch (const Enough&) {
       // It has stopped the steps before this one.
@@ -49,25 +50,29 @@ template <class T>
 }
 
 /// The packed results of as few partitions as have `count` rows between them, found by trying more each time.
-[[nodiscard]] std::vector<SharedBytes> scan_for_rows(PartitionId partitions, std::uint64_t count,
+[[nodiscard]] std::vector<SharedBytes> scan_for_rows(const DatasetPtr& input, std::uint64_t count,
                                                      FunctionRef<DatasetPtr(std::uint64_t most)> make_collector);
 
 template <class T>
 [[nodiscard]] std::vector<T> take(const DatasetPtr& input, std::uint64_t count) {
-  auto rows = unpack_all<T>(
-      scan_for_rows(input->partitions, count, [&](std::uint64_t most) { return collector<T>(input, "take", most); }));
+  auto rows =
+      unpack_all<T>(scan_for_rows(input, count, [&](std::uint64_t most) { return collector<T>(input, "take", most); }));
   while (rows.size() > count) rows.pop_back();
   return rows;
 }
 
 /// An action whose results are the numbers of rows.
-[[nodiscard]] DatasetPtr counter(const DatasetPtr& input, std::string_view name);
+[[nodiscard]] DatasetPtr counter(const DatasetPtr& input, std::string_view name, bool rehearsal = false);
 /// Where each partition starts, and then the total, from the results of a counter().
 [[nodiscard]] std::vector<std::uint64_t> offsets_from(const std::vector<SharedBytes>& counts);
 /// The same. It computes the rows only if no shuffle knows their numbers.
 [[nodiscard]] std::vector<std::uint64_t> partition_offsets(const DatasetPtr& input);
 /// Throws unless the call's partition ended at `end`, as the offsets say that it does.
 void check_recount(const Call& call, std::span<const std::uint64_t> offsets, std::uint64_t end);
+
+/// What several jobs made of a dataset fits together only while this stays the same.
+[[nodiscard]] unsigned rollbacks_of(const DatasetPtr& dataset);
+[[noreturn]] void refuse_changed_rows();
 
 [[noreturn]] void refuse_empty(std::string_view action);
 
@@ -111,12 +116,15 @@ class LocalRows {
       held_.clear();
       at_ = 0;
       held_ = rdd::unpack_all<T>(rdd::run_action(action_, next_, 1));
+      const unsigned before = std::exchange(rollbacks_, rdd::rollbacks_of(action_));
+      if (next_ > 0 && rollbacks_ != before) rdd::refuse_changed_rows();
     }
     return at_ < held_.size();
   }
 
   rdd::DatasetPtr action_;
   PartitionId next_ = 0;
+  unsigned rollbacks_ = 0;
   std::vector<T> held_;
   std::size_t at_ = 0;
 };

@@ -30,7 +30,10 @@ class Leaders {
   }
 
   void trim() {
-    std::stable_sort(rows_.begin(), rows_.end(), [this](const T& a, const T& b) { return before(a, b); });
+    const auto less = [this](const T& a, const T& b) { return before(a, b); };
+    const auto fresh = rows_.begin() + static_cast<std::ptrdiff_t>(trimmed_ ? count_ : 0);
+    if (!std::is_sorted(fresh, rows_.end(), less)) std::stable_sort(fresh, rows_.end(), less);
+    std::inplace_merge(rows_.begin(), fresh, rows_.end(), less);
     trimmed_ = rows_.size() >= count_;
     while (rows_.size() > count_) rows_.pop_back();
   }

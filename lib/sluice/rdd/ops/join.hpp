@@ -15,7 +15,8 @@ class JoinTable {
   using In = std::pair<K, V>;
   struct Link {
     V value;
-    std::uint32_t next;  ///< in `more_`, from 1
+    /// In `more_`, from 1. A key's further values form a ring, and its first value points at the last of them.
+    std::uint32_t next;
     bool matched;
   };
   using Entry = std::pair<K, Link>;
@@ -27,15 +28,22 @@ class JoinTable {
         [this](Entry& entry, const In& row) {
           if (more_.size() == std::numeric_limits<std::uint32_t>::max())
             throw MemoryError("one key has more than four billion rows on both sides of a join");
-          more_.emplace_back(Link{row.second, entry.second.next, false});
-          entry.second.next = static_cast<std::uint32_t>(more_.size());
+          const auto added = static_cast<std::uint32_t>(more_.size() + 1);
+          const std::uint32_t last = std::exchange(entry.second.next, added);
+          more_.emplace_back(Link{row.second, last == 0 ? added : std::exchange(more_[last - 1].next, added), false});
         });
   }
 
   template <class Visit>
   void for_each_value(const Entry& entry, Visit visit) const {
     visit(entry.second.value);
-    for (std::uint32_t at = entry.second.next; at != 0; at = more_[at - 1].next) visit(more_[at - 1].value);
+    const std::uint32_t last = entry.second.next;
+    if (last == 0) return;
+    std::uint32_t at = last;
+    do {
+      at = more_[at - 1].next;
+      visit(more_[at - 1].value);
+    } while (at != last);
   }
 
   [[nodiscard]] const KeyTable<Entry, ByFirst>& keys() const { return table_; }

@@ -19,7 +19,8 @@ struct TextOutput {
 
 namespace sluice::rdd {
 
-/// Numbers take the shortest form that reads back the same, and the parts of a pair or tuple are set apart by tabs.
+/// Numbers take the shortest form that reads back the same, the parts of a pair, tuple or container are set apart by
+/// tabs, and an empty optional is no text.
 template <class T>
 void append_text(std::string& text, const T& value) {
   if constexpr (std::is_convertible_v<const T&, std::string_view> || std::is_same_v<T, char>) {
@@ -35,6 +36,12 @@ void append_text(std::string& text, const T& value) {
           append_text(text, first), ((text += '\t', append_text(text, rest)), ...);
         },
         value);
+  } else if constexpr (serial::kIsA<T, std::optional>) {
+    if (value) append_text(text, *value);
+  } else if constexpr ((serial::Container<T> || serial::kIsArray<T>) &&
+                       !requires(std::ostream& out) { out << value; }) {
+    const char* before = "";
+    for (const typename T::value_type& element : value) append_text(text += std::exchange(before, "\t"), element);
   } else {
     static_assert(
         requires(std::ostream& out) { out << value; },

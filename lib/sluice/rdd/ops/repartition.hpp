@@ -1,17 +1,29 @@
 // Shuffles that only move rows.
 #pragma once
+#include <numeric>
+
 #include "sluice/rdd/shuffle.hpp"
 
 namespace sluice::rdd {
 
-/// Deals rows out in turn. Where each map starts depends only on its number, so a retry deals the same way; and
-/// neighbouring maps start in the same partition or the next, so their first rows stay in order.
+/// Where each map starts dealing.
+enum class Start : std::uint8_t {
+  spread,    ///< far from its neighbours, so that a run of small maps fills all partitions
+  in_order,  ///< in its neighbour's partition or the next, so that their first rows stay in order
+};
+
+/// Deals rows out in turn. Where a map starts depends only on its number, so a retry deals the same way.
 template <class T>
 struct Deal {
   using Row = Frame;
   PartitionId partitions;
+  Start start;
   void operator()(Call& call, Sink<Frame> sink) const {
-    auto next = static_cast<BucketId>(even_cut(partitions, call.step().partitions, call.partition()));
+    std::uint64_t stride = scale_hash(kGoldenRatio, partitions);
+    while (std::gcd(stride, partitions) != 1) ++stride;
+    auto next =
+        static_cast<BucketId>(start == Start::spread ? call.partition() * stride % partitions
+                                                     : even_cut(partitions, call.step().partitions, call.partition()));
     scatter<T>(call, partitions, sink, [&next, count = partitions](const T& /*row*/) {
       return std::exchange(next, next + 1 == count ? 0 : next + 1);
     });
@@ -28,8 +40,8 @@ struct ReadLanes {
 };
 
 template <class T>
-[[nodiscard]] DatasetPtr repartition(const DatasetPtr& input, Partitions partitions) {
-  const DatasetPtr dealt = derive(input, "repartition", recipe<Deal<T>>(partitions.count()), {.internal = true});
+[[nodiscard]] DatasetPtr repartition(const DatasetPtr& input, Partitions partitions, Start start = Start::spread) {
+  const DatasetPtr dealt = derive(input, "repartition", recipe<Deal<T>>(partitions.count(), start), {.internal = true});
   return after_shuffle({gather(dealt, partitions.count(), 1)}, "repartition", recipe<ReadLanes<T>>(), {}, true);
 }
 

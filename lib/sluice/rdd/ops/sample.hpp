@@ -38,8 +38,8 @@ struct SampleRepeatedly {
     std::uint64_t seen = 0;
     double point = gap();
     read<T>(call, [&](std::span<const T> rows) {
-      for (; point < static_cast<double>(seen + rows.size()); point += gap())
-        out.emplace(rows[static_cast<std::uint64_t>(point) - seen]);
+      while (point < static_cast<double>(seen + rows.size()))
+        out.emplace(rows[static_cast<std::uint64_t>(std::exchange(point, point + gap())) - seen]);
       seen += rows.size();
     });
     out.flush();

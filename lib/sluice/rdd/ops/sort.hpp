@@ -23,7 +23,7 @@ class LaneSorter {
 
   std::vector<Lane> cut(const Lane& lane) {
     const BucketId pieces = pieces_for(task_, weight_of<T>(lane));
-    KeySampler<K> sampler(kSamplesPerRange / 4 * pieces, 0);
+    KeySampler<K> sampler(kSamplesPerRange / 4 * pieces, 0, task_.site().options.table_limit);
     decoder_.read(lane, [&](std::span<const T> rows) { sampler.add(rows, key_of_); });
     const Splitters<K> splitters(choose_splitters<K>({sampler.take()}, pieces, order_), order_);
     shuffle::LaneBuilder builder(task_.site().space, task_.workspace(), pieces);
@@ -123,7 +123,8 @@ struct SampleKeys {
   KeyOf key_of;
   std::size_t wanted;
   void operator()(Call& call, Sink<Row> sink) const {
-    KeySampler<Result<KeyOf, T>> sampler(wanted, first_place(call.partition()));
+    KeySampler<Result<KeyOf, T>> sampler(wanted, first_place(call.partition()),
+                                         2 * call.task().site().options.table_limit / call.step().partitions);
     read<T>(call, [&](std::span<const T> rows) { sampler.add(rows, key_of); });
     sink.one(serial::to_bytes(sampler.take()));
   }
@@ -132,7 +133,8 @@ struct SampleKeys {
 template <class T, class KeyOf>
 [[nodiscard]] DatasetPtr key_sampler(const DatasetPtr& input, const KeyOf& key_of, std::size_t ranges) {
   const std::size_t wanted = ceil_div<std::size_t>(kSamplesPerRange * ranges, input->partitions);
-  return derive(input, "sample keys", recipe<SampleKeys<T, KeyOf>>(key_of, wanted), {.internal = true});
+  return derive(input, "sample keys", recipe<SampleKeys<T, KeyOf>>(key_of, wanted),
+                {.internal = true, .rehearsal = true});
 }
 
 template <class K>

@@ -5,6 +5,7 @@
 
 #include "sluice/base/random.hpp"
 #include "sluice/rdd/keying.hpp"
+#include "sluice/serial/footprint.hpp"
 #include "sluice/serial/key_order.hpp"
 
 namespace sluice {
@@ -54,14 +55,20 @@ using KeySample = std::pair<std::vector<Marker<K>>, std::uint64_t>;
 template <class K>
 class KeySampler {
  public:
-  KeySampler(std::size_t wanted, std::uint64_t start) : wanted_(wanted), start_(start), random_(start) {}
+  /// It makes do with fewer than `wanted` if their keys would own more than `most_bytes`.
+  KeySampler(std::size_t wanted, std::uint64_t start, std::size_t most_bytes)
+      : wanted_(wanted), most_bytes_(most_bytes), start_(start), random_(start) {}
 
   template <class T, class KeyOf>
   void add(std::span<const T> rows, const KeyOf& key_of) {
     auto& [markers, stretch] = sample_;
     for (; next_ < seen_ + rows.size(); next_ = markers.size() * stretch + random_.below(stretch)) {
       markers.emplace_back(OwnedKey<K>(key_of(rows[next_ - seen_])), start_ + next_);
+      bytes_ += serial::heap_bytes(markers.back().first);
+      if (bytes_ > most_bytes_)
+        wanted_ = std::min(wanted_, std::max<std::size_t>(kLeastWanted, ceil_div<std::size_t>(markers.size(), 2)));
       if (markers.size() < 2 * wanted_) continue;
+      bytes_ /= 2;
       std::vector<Marker<K>> half;
       half.reserve(markers.size());
       for (std::size_t i = 0; i < wanted_; ++i) half.push_back(std::move(markers[2 * i + random_.below(2)]));
@@ -74,7 +81,10 @@ class KeySampler {
   [[nodiscard]] KeySample<K> take() { return std::move(sample_); }
 
  private:
+  static constexpr std::size_t kLeastWanted = 4;
   std::size_t wanted_;
+  std::size_t most_bytes_;
+  std::size_t bytes_ = 0;
   std::uint64_t start_;
   Random random_;
   KeySample<K> sample_{{}, 1};

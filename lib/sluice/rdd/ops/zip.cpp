@@ -19,9 +19,10 @@ void refuse_uneven_zip() {
 }
 
 DatasetPtr zip_with_index(const DatasetPtr& input, Recipe recipe) {
-  return add(with_survey(
-      step_after(input, "zip_with_index", std::move(recipe), {.keeps_count = true}), counter(input, "zip_with_index"),
-      [](const std::vector<SharedBytes>& counts) { return serial::to_bytes(offsets_from(counts)); }));
+  return add(with_survey(step_after(input, "zip_with_index", std::move(recipe), {.keeps_count = true}),
+                         counter(input, "zip_with_index", true), [](const std::vector<SharedBytes>& counts) {
+                           return serial::to_bytes(offsets_from(counts));
+                         }));
 }
 
 }  // namespace sluice::rdd

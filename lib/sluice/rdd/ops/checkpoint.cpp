@@ -1,0 +1,213 @@
+#include "sluice/rdd/ops/checkpoint.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <set>
+
+#include "sluice/base/log.hpp"
+#include "sluice/io/output_names.hpp"
+#include "sluice/io/record_file.hpp"
+#include "sluice/rdd/ops/collect.hpp"
+#include "sluice/rdd/ops/persist.hpp"
+#include "sluice/scheduler/driver.hpp"
+
+namespace sluice::rdd {
+namespace {
+namespace fs = std::filesystem;
+using scheduler::RunFolder;
+
+/// Writing it commits the checkpoint.
+struct Manifest {
+  std::uint64_t type = 0;
+  std::vector<io::Stretch> parts;
+  std::optional<Partitioning> partitioning;
+  /// What the job added to accumulators, which a run that skips it must add too.
+  scheduler::Updates updates;
+};
+
+/// A partition's slice.
+struct Part {
+  std::string folder;
+  io::Stretch stretch;
+};
+
+struct WritePart {
+  using Row = SharedBytes;
+  std::string folder;
+  std::string salt;  ///< if it is unique, no task that an earlier run saved stands in for these
+
+  void operator()(Call& call, Sink<Row> sink) const {
+    io::FrameFileWriter file(folder, call.task().slot());
+    read<Frame>(call, [&file](std::span<const Frame> frames) {
+      for (const Frame& frame : frames) file.write(frame);
+    });
+    sink.one(serial::to_bytes(file.finish()));
+  }
+};
+
+/// Its result says what is wrong, if anything is.
+struct VerifyPart {
+  using Row = SharedBytes;
+  std::string salt;
+
+  void operator()(Call& call, Sink<Row> sink) const {
+    try {
+      read_checkpoint_part(call, [&call](const Frame& /*frame*/) { call.task().check_cancelled(); });
+    } catch (const io::DamagedFile& damage) {
+      sink.one(serial::to_bytes(std::string(damage.what())));
+    }
+  }
+};
+
+class Checkpoint {
+ public:
+  Checkpoint(scheduler::Driver& driver, const std::string& name)
+      : driver_(driver),
+        run_(*driver.run_folder()),
+        title_(fmt::format("checkpoint '{}'", name)),
+        home_(fs::path("datasets") / scheduler::as_file_name(name)),
+        data_(run_.path() / home_ / "data") {}
+
+  [[nodiscard]] const std::string& title() const { return title_; }
+  [[nodiscard]] bool claim() const { return run_.claim(home_); }
+  void unclaim() const { run_.unclaim(home_); }
+
+  /// Of a checkpoint that is committed, whole and of this run's identity.
+  [[nodiscard]] std::optional<Manifest> find(std::uint64_t type, RunFolder::NewInputs new_inputs) const {
+    const auto entry = run_.reuse(home_ / "manifest", title_, new_inputs);
+    if (!entry) return std::nullopt;
+    auto manifest = serial::from_bytes<Manifest>(entry->body);
+    if (manifest.type != type) scheduler::say_not_reused(title_, "its rows are of another type");
+    if (manifest.type != type || !is_whole(manifest)) return std::nullopt;
+    run_.inherit_inputs(entry->identity.inputs);
+    notify("resuming: reusing " + title_);
+    return manifest;
+  }
+
+  [[nodiscard]] Manifest write(const DatasetPtr& dataset, const CheckpointRows& rows) const {
+    fs::create_directories(data_);
+    Manifest manifest{rows.type, {}, dataset->partitioning, {}};
+    const DatasetPtr frames = derive(dataset, "checkpoint", rows.encoder, {.internal = true});
+    const auto write_parts = [&](const std::string& salt) {
+      const scheduler::UpdateRecorder recorder(manifest.updates);
+      manifest.parts.clear();
+      for (const SharedBytes& result :
+           run_action(derive(frames, "checkpoint", recipe<WritePart>(data_.native(), salt), {.internal = true})))
+        manifest.parts.push_back(serial::from_bytes<io::Stretch>(result));
+    };
+    write_parts("");
+    // Some parts may be an interrupted run's.
+    if (run_.existed() && !is_whole(manifest)) write_parts(io::unique_suffix());
+
+    io::sync_files(data_);
+    run_.store(home_ / "manifest", serial::to_bytes(manifest));
+    remove_files_not_in(manifest);
+    return manifest;
+  }
+
+  [[nodiscard]] DatasetSpec source(const Manifest& manifest, Recipe reader) const {
+    DatasetSpec spec{
+        .name = title_, .partitions = static_cast<PartitionId>(manifest.parts.size()), .recipe = std::move(reader)};
+    for (const io::Stretch& stretch : manifest.parts) spec.slices.push_back(serial::to_bytes(Part{data_, stretch}));
+    // A custom rule may refer to broadcasts of the run that wrote it.
+    if (manifest.partitioning && manifest.partitioning->rule.function == serial::kNoFunction)
+      spec.partitioning = manifest.partitioning;
+    return spec;
+  }
+
+  void remove() const {
+    fs::remove(run_.path() / home_ / "manifest");
+    fs::remove_all(run_.path() / home_);
+  }
+
+ private:
+  [[nodiscard]] bool is_whole(const Manifest& manifest) const {
+    DatasetSpec spec = source(manifest, recipe<VerifyPart>(io::unique_suffix()));
+    spec.name = "verify " + title_;
+    spec.internal = true;
+    for (const SharedBytes& damage : run_action(driver_.adopt(std::move(spec)))) {
+      if (damage.size() == 0) continue;
+      scheduler::say_not_reused(title_, serial::from_bytes<std::string>(damage));
+      return false;
+    }
+    return true;
+  }
+
+  void remove_files_not_in(const Manifest& manifest) const {
+    std::set<fs::path> used;
+    for (const io::Stretch& stretch : manifest.parts) used.insert(stretch.file);
+    for (const auto& entry : fs::directory_iterator(data_))
+      if (!used.contains(entry.path().filename())) fs::remove(entry.path());
+  }
+
+  scheduler::Driver& driver_;
+  RunFolder& run_;
+  std::string title_;
+  fs::path home_;  // within the run's folder
+  fs::path data_;
+};
+
+}  // namespace
+
+void read_checkpoint_part(Call& call, FunctionRef<void(const Frame&)> consume) {
+  const auto part = serial::from_bytes<Part>(call.task().slice(call.step().dataset, call.partition()));
+  io::read_frames(part.folder, part.stretch, consume);
+  call.task().metrics().input_bytes += part.stretch.size;
+}
+
+DatasetPtr checkpoint(const DatasetPtr& dataset, const std::string& name, const CheckpointRows& rows,
+                      serial::FunctionId persist_kernel) {
+  const auto driver = scheduler::driver_of(*dataset);
+  (void)scheduler::as_file_name(name);
+  if (driver->run_folder() == nullptr) {
+    mention_no_checkpoint_folder();
+    if (!dataset->cache) persist(dataset, Storage::disk, persist_kernel);
+    (void)run_action(counter(dataset, "checkpoint"));
+    return dataset;
+  }
+  const Checkpoint stored(*driver, name);
+  if (dataset->name == stored.title()) return dataset;
+  if (!stored.claim())
+    throw UsageError(stored.title() +
+                     " has been made already in this run; in a loop, put the round's number in the name");
+  try {
+    std::optional<Manifest> manifest = stored.find(rows.type, RunFolder::NewInputs::count);
+    const bool reused = manifest.has_value();
+    if (reused)
+      scheduler::replay(manifest->updates);
+    else
+      manifest = stored.write(dataset, rows);
+    DatasetSpec spec = stored.source(*manifest, rows.reader);
+    if (manifest->partitioning == dataset->partitioning) spec.partitioning = dataset->partitioning;
+    return driver->rebase(*dataset, spec, reused) ? dataset : driver->adopt(std::move(spec));
+  } catch (...) {
+    stored.unclaim();
+    throw;
+  }
+}
+
+DatasetPtr restore_checkpoint(scheduler::Driver& driver, const std::string& name, const CheckpointRows& rows) {
+  if (driver.run_folder() == nullptr) return nullptr;
+  const Checkpoint stored(driver, name);
+  const auto manifest = stored.find(rows.type, RunFolder::NewInputs::ignore);
+  if (!manifest) return nullptr;
+  // It takes no seed, as the run that wrote it made no dataset here.
+  DatasetSpec spec = stored.source(*manifest, rows.reader);
+  spec.draws_seed = false;
+  return driver.adopt(std::move(spec));
+}
+
+void remove_checkpoint(scheduler::Driver& driver, const std::string& name) {
+  if (driver.run_folder() != nullptr) Checkpoint(driver, name).remove();
+}
+
+void mention_no_checkpoint_folder() {
+  static std::atomic<bool> told{false};
+  if (!told.exchange(true))
+    notify(
+        "no checkpoint folder is set, so checkpoints last only for this run; set --checkpoint-dir or "
+        "SLUICE_CHECKPOINT_DIR to resume from them");
+}
+
+}  // namespace sluice::rdd

@@ -1,0 +1,13 @@
+// Output that a resumed program does not write twice.
+#pragma once
+#include "sluice/io/output.hpp"
+#include "sluice/rdd/recipe.hpp"
+
+namespace sluice::rdd {
+
+/// Stages an output, has `write` fill it from `input`, and commits it. With a checkpoint folder it instead skips an
+/// output that an earlier run committed, and carries on with one that was interrupted.
+void write_output(const DatasetPtr& input, const std::string& destination, io::StagedOutput::Kind kind,
+                  IfExists if_exists, FunctionRef<void(io::StagedOutput&)> write);
+
+}  // namespace sluice::rdd

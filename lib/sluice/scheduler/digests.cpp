@@ -1,0 +1,22 @@
+#include "sluice/scheduler/digests.hpp"
+
+#include "sluice/serial/codec.hpp"
+
+namespace sluice::scheduler {
+
+std::uint64_t Digests::of(const Dataset& dataset) {
+  std::uint64_t digest = mix(epoch_, hash_of(serial::to_bytes(dataset.name, dataset.partitions, dataset.recipe.function,
+                                                              dataset.layout, dataset.lanes, dataset.seed)));
+  digest = mix(digest, hash_of(dataset.recipe.arguments));
+  for (const SharedBytes& slice : dataset.slices) digest = mix(digest, hash_of(slice));
+  dataset.for_each_dependency([&digest](const Dataset& dependency) { digest = mix(digest, dependency.digest); });
+  // The user's datasets differ in their seeds already.
+  return dataset.internal ? mix(digest, repeats_[digest]++) : digest;
+}
+
+void Digests::go_to(std::uint64_t epoch) {
+  epoch_ = epoch;
+  repeats_.clear();
+}
+
+}  // namespace sluice::scheduler
