@@ -30,10 +30,11 @@ for ((run = 0; run < runs; ++run)); do
   export SLUICE_LONG_STAGE=$((run % 3 == 0 ? 30 : 0))
   for attempt in 0 1; do
     sluice run -n $((1 + (run + attempt) % 4)) "${job[@]}" >out 2>err </dev/null &
+    launcher=$!
     sleep "$((microseconds * RANDOM / 32768 / (1 + attempt)))e-6"
-    mapfile -t processes < <(descendants $!)
+    mapfile -t processes < <(descendants "$launcher")
     kill -KILL "${processes[@]}" 2>/dev/null || true
-    wait $! 2>/dev/null || ((++interrupted))
+    wait "$launcher" 2>/dev/null || ((++interrupted))
   done
   expect_status 0 sluice run -n $((1 + (run + 2) % 4)) "${job[@]}"
   expect_equal "$expected" "$(answer)"

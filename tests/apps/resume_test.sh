@@ -72,7 +72,7 @@ expect_equal '' "$(find . -name '.rows*' -o -name progress -path '*unasked*')"
 rm -r rows
 touch shuffled stop-at-reduce-5
 again 75 1 unasked
-for file in $(find unasked -name '*.frames' -size +8k); do damage "$file"; done
+for file in unasked/*/progress/tasks/*/*.frames; do damage "$file"; done
 again 0 2 unasked
 expect_in err 'is damaged'
 expect_equal '31996000 8' "$(cat out)"

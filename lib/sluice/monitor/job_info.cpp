@@ -29,7 +29,8 @@ void JobRecorder::record(const Event& event) {
             info.seconds = event.time - info.seconds;
             info.succeeded = ended.succeeded;
           },
-          [&](const event::JobEnded& ended) {
+          [](const event::RanksLost& /*lost*/) {},
+[&](const event::JobEnded& ended) {
             running_.seconds = event.time - running_.seconds;
             running_.succeeded = ended.succeeded;
             last_ = std::exchange(running_, {});
