@@ -1,36 +1,68 @@
 #include "rank_start.hpp"
 
 #include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
 #include <string_view>
 #include <utility>
 
+#include "sluice/base/job_status.hpp"
 #include "system.hpp"
 
 namespace sluice::command {
 namespace {
 
-constexpr std::string_view kKeyword = "start-rank";
+constexpr std::string_view kBecome = "start-rank";
+constexpr std::string_view kWatch = "watch-rank";
 constexpr char kShield = '+';  // before each word, so that mpirun sees no option, separator or empty word
+
+/// Returns in a child process. The parent passes signals on to it, and tells how it ended.
+void watch_from_parent() {
+  sigset_t awaited;
+  sigset_t original;
+  ::sigemptyset(&awaited);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}) ::sigaddset(&awaited, signal);
+  ::sigprocmask(SIG_BLOCK, &awaited, &original);
+  const pid_t watcher = ::getpid();
+  const pid_t rank = checked(::fork(), "fork");
+  if (rank == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != watcher) ::_exit(1);
+    ::sigprocmask(SIG_SETMASK, &original, nullptr);
+    return;
+  }
+
+  int ending = 0;
+  while (::waitpid(rank, &ending, WNOHANG) == 0)
+    if (const int signal = ::sigwaitinfo(&awaited, nullptr); signal > 0 && signal != SIGCHLD) ::kill(rank, signal);
+  JobStatus::tell_rank_status(shell_status(ending));
+  // The other ranks are told of a death by a signal, and not of an exit.
+  const JobStatus job = JobStatus::read();
+  if (WIFSIGNALED(ending) || (job.running && !job.driver_status)) (void)std::raise(SIGKILL);
+  ::_exit(shell_status(ending));
+}
 
 }  // namespace
 
-std::vector<std::string> rank_command(const std::vector<std::string>& words) {
-  std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), std::string(kKeyword)};
+std::vector<std::string> rank_command(const std::vector<std::string>& words, bool watched) {
+  std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"),
+                                   std::string(watched ? kWatch : kBecome)};
   for (const std::string& word : words) command.push_back(kShield + word);
   return command;
 }
 
 void become_rank_if_asked(std::span<char* const> arguments) {
-  if (arguments.size() < 3 || arguments[1] != kKeyword) return;
+  if (arguments.size() < 3 || (arguments[1] != kBecome && arguments[1] != kWatch)) return;
   std::vector<std::string> words;
   for (const std::string_view word : arguments.subspan(2)) {
     if (!word.starts_with(kShield)) return;
     words.emplace_back(word.substr(1));
   }
   checked(::prctl(PR_SET_PDEATHSIG, SIGTERM), "prctl");
+  if (arguments[1] == kWatch) watch_from_parent();
   execute(std::move(words));
 }
 

@@ -7,8 +7,9 @@
 
 namespace sluice::command {
 
-/// What mpirun must start for each rank to run `words`.
-[[nodiscard]] std::vector<std::string> rank_command(const std::vector<std::string>& words);
+/// What mpirun must start for each rank to run `words`. With recovery on, mpirun keeps quiet about deaths and the other
+/// ranks about exits, so a rank is `watched` by a parent process that reports both.
+[[nodiscard]] std::vector<std::string> rank_command(const std::vector<std::string>& words, bool watched);
 
 /// Does not return if `arguments` came from rank_command.
 void become_rank_if_asked(std::span<char* const> arguments);

@@ -4,23 +4,17 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 
+#include "sluice/base/job_status.hpp"
 #include "system.hpp"
 
 namespace sluice::command {
 
 StatusFile::StatusFile() : path_(absolute(std::filesystem::temp_directory_path()) / "sluice-status-XXXXXX") {
   ::close(checked(::mkstemp(path_.data()), path_.c_str()));
+  set_variable(kStatusFileVariable, path_);
 }
 
 StatusFile::~StatusFile() { ::unlink(path_.c_str()); }
-
-StatusFile::Report StatusFile::read() const {
-  std::ifstream file(path_);
-  Report report{.started = file.peek() != std::ifstream::traits_type::eof(), .status = std::nullopt};
-  if (int status = 0; file >> status) report.status = status;
-  return report;
-}
 
 }  // namespace sluice::command

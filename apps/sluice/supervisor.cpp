@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "banner_filter.hpp"
+#include "sluice/base/job_status.hpp"
 #include "sluice/base/log.hpp"
 #include "system.hpp"
 
@@ -24,6 +25,8 @@ using Clock = std::chrono::steady_clock;
 /// What the ranks get to tidy up, and after them mpirun, to reach the ranks on other nodes. It exceeds the two
 /// seconds that Open MPI 4's mpirun takes to end a failed job, as a signal in that time crashes it.
 constexpr std::chrono::seconds kGrace{3};
+constexpr std::chrono::milliseconds kStartPoll{200};
+constexpr std::chrono::seconds kLastWords{1};
 
 std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;
@@ -93,7 +96,7 @@ bool await_end(pid_t mpirun, const sigset_t& awaited, std::optional<Clock::time_
       int status = 0;
       for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
         if (ended != mpirun) continue;
-        ending.status = WIFEXITED(status) ? WEXITSTATUS(status) : kSignalStatusBase + WTERMSIG(status);
+        ending.status = shell_status(status);
         return true;
       }
     } else if (signal == SIGUSR1 || signal == SIGUSR2) {
@@ -109,9 +112,19 @@ bool await_end(pid_t mpirun, const sigset_t& awaited, std::optional<Clock::time_
 void stop(pid_t mpirun, const sigset_t& awaited, Ending& ending) {
   const std::vector<pid_t> ranks = children_of(mpirun);
   for (const pid_t rank : ranks) ::kill(rank, ending.interruption == SIGINT ? SIGINT : SIGTERM);
-  if (!ranks.empty() && await_end(mpirun, awaited, Clock::now() + kGrace, ending)) return;
+  if (ending.interruption != 0 && !ranks.empty() && await_end(mpirun, awaited, Clock::now() + kGrace, ending)) return;
   ::kill(mpirun, SIGTERM);
   await_end(mpirun, awaited, Clock::now() + kGrace, ending);
+}
+
+/// As await_end, but it also gives up if a rank ends while the others are starting: they would wait for it for ever.
+bool await_start_and_end(pid_t mpirun, const sigset_t& awaited, Ending& ending) {
+  for (JobStatus job; !job.running; job = JobStatus::read()) {
+    const bool doomed = job.rank_status && (*job.rank_status != 0 || job.starting);
+    if (await_end(mpirun, awaited, Clock::now() + (doomed ? kLastWords : kStartPoll), ending)) return true;
+    if (ending.interruption != 0 || (doomed && !JobStatus::read().running)) return false;
+  }
+  return await_end(mpirun, awaited, std::nullopt, ending);
 }
 
 bool is_ignored(int signal) {
@@ -134,7 +147,7 @@ Ending Supervisor::run(const std::vector<std::string>& mpirun_command) const {
   const BannerFilter filter;
   const pid_t mpirun = start(mpirun_command, original_mask_, filter.input());
   Ending ending;
-  if (!await_end(mpirun, awaited_, std::nullopt, ending)) stop(mpirun, awaited_, ending);
+  if (!await_start_and_end(mpirun, awaited_, ending)) stop(mpirun, awaited_, ending);
   kill_descendants();
   return ending;
 }

@@ -6,9 +6,6 @@
 
 namespace sluice::command {
 
-/// Shells and mpirun report death by a signal as this plus the signal's number.
-inline constexpr int kSignalStatusBase = 128;
-
 struct Ending {
   int status = 0;        ///< mpirun's
   int interruption = 0;  ///< the signal by which we were told to stop, if we were

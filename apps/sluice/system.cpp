@@ -1,6 +1,7 @@
 #include "system.hpp"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -30,6 +31,8 @@ std::string explain(const std::string& program, int error_number) {
 CannotRun::CannotRun(const std::string& program, int error_number)
     : Error(fmt::format("cannot run '{}': {}", program, explain(program, error_number))),
       status_(error_number == ENOENT ? 127 : 126) {}
+
+int shell_status(int ending) { return WIFEXITED(ending) ? WEXITSTATUS(ending) : kSignalStatusBase + WTERMSIG(ending); }
 
 int checked(int result, const char* call) {
   if (result < 0) throw std::system_error(errno, std::generic_category(), call);

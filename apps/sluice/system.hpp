@@ -19,6 +19,11 @@ class CannotRun : public Error {
   int status_;
 };
 
+/// Shells and mpirun report death by a signal as this plus the signal's number.
+inline constexpr int kSignalStatusBase = 128;
+/// From what waitpid gives.
+[[nodiscard]] int shell_status(int ending);
+
 /// Returns `result`, or throws std::system_error naming `call` if it is negative.
 int checked(int result, const char* call);
 

@@ -16,6 +16,12 @@ for way in kill exit crash; do
 done
 expect_failure run -n 3 --recovery off sluice-scenarios deadly-driver
 
+# The other ranks are already in MPI_Init when one ends.
+for ending in 'kill -KILL $$' 'exit 3' 'exit 0'; do
+  expect_failure run -n 3 bash -c "if ((PMIX_RANK == 1)); then sleep 0.3; $ending; fi; exec sluice-scenarios shape"
+done
+expect_status 139 run -n 2 bash -c 'kill -SEGV $$'
+
 if [[ -z ${SLUICE_MPI_HAS_ULFM:-} ]]; then
   expect_status 2 run -n 2 --recovery on sluice-scenarios shape
   expect_in err ULFM
@@ -24,7 +30,7 @@ fi
 
 expect_failure run -n 3 sluice-scenarios deadly-driver
 expect_in err "the driver's process has died"
-for way in kill exit crash; do
+for way in kill exit _exit crash; do
   expect_status 0 run -n 5 sluice-scenarios deadly-task "$way"
   expect_in out 'partition 4'
   expect_in out 'its process died each time'

@@ -81,10 +81,10 @@ expect_status 137 on_driver 'kill -KILL $$'
 expect_in err 'a rank died of signal 9'
 
 # The driver's word outranks mpirun's success, but not its failure.
-expect_status 0 on_driver 'echo 0 >"$SLUICE_STATUS_FILE"'
-expect_status 75 on_driver 'echo 75 >"$SLUICE_STATUS_FILE"'
-expect_status 1 on_driver 'echo running >"$SLUICE_STATUS_FILE"'
+expect_status 0 on_driver 'echo driver 0 >>"$SLUICE_STATUS_FILE"'
+expect_status 75 on_driver 'echo driver 75 >>"$SLUICE_STATUS_FILE"'
+expect_status 1 on_driver 'echo running >>"$SLUICE_STATUS_FILE"'
 expect_in err 'cut short'
-expect_status 4 on_driver 'echo 0 >"$SLUICE_STATUS_FILE"; exit 4'
+SLUICE_RECOVERY=off expect_status 4 on_driver 'echo driver 0 >>"$SLUICE_STATUS_FILE"; exit 4'
 expect_equal 600 "$(on_driver 'stat -c %a "$SLUICE_STATUS_FILE"')"
 expect_equal '' "$(find tmp -name 'sluice-*')"

@@ -11,8 +11,6 @@
 namespace sluice {
 
 inline constexpr unsigned kMostSlots = 4096;
-/// Names a file in which the driver tells `sluice run` that it is running, and then its exit status.
-inline constexpr const char* kStatusFileVariable = "SLUICE_STATUS_FILE";
 
 /// An empty optional means "work it out from the machine".
 struct Settings {

@@ -111,7 +111,8 @@ void Slots::serve(unsigned slot) {
     if (stopping_ || (sleepers_ > 0 && can_start())) changed_.notify_all();
 
     // Reports of quick tasks go in batches, early enough for the driver to refill the queue before it is empty.
-    const bool urgent = report.saved || (report.outcome != TaskOutcome::succeeded && report.outcome != TaskOutcome::cancelled) ||
+    const bool urgent = report.saved ||
+                        (report.outcome != TaskOutcome::succeeded && report.outcome != TaskOutcome::cancelled) ||
                         std::chrono::duration<double>(report.metrics.task_seconds) > kLongestReportDelay;
     reports_.push_back(std::move(report));
     if (urgent || reports_.size() >= queue_.size() || Clock::now() - last_delivery_ > kLongestReportDelay)

@@ -30,7 +30,7 @@ void JobRecorder::record(const Event& event) {
             info.succeeded = ended.succeeded;
           },
           [](const event::RanksLost& /*lost*/) {},
-[&](const event::JobEnded& ended) {
+          [&](const event::JobEnded& ended) {
             running_.seconds = event.time - running_.seconds;
             running_.succeeded = ended.succeeded;
             last_ = std::exchange(running_, {});

@@ -5,10 +5,10 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <fstream>
 #include <iostream>
 #include <thread>
 
+#include "sluice/base/job_status.hpp"
 #include "sluice/base/log.hpp"
 #include "sluice/base/stop_signals.hpp"
 #include "sluice/executor/link.hpp"
@@ -28,11 +28,6 @@ constexpr int kInterruptedStatus = 128 + SIGINT;
 constexpr auto kStopDeadline = 2s;
 /// How long cancelled tasks get to leave the user's code.
 constexpr auto kTaskPatience = 500ms;
-
-/// mpirun can exit with 0 after losing a node, so the launcher takes the driver's own word.
-void tell_launcher(const std::string& word) {
-  if (const char* const path = std::getenv(kStatusFileVariable)) std::ofstream(path) << word << '\n';
-}
 
 /// This process's part in a running program.
 class Rank {
@@ -58,6 +53,7 @@ class Rank {
     const executor::SuddenDeathGuard guard(world_, [this](int status) { end_driver(status); });
     if (!driver_) return end(serve());
 
+    JobStatus::tell_running();
     server_ = std::thread([this] { (void)serve(); });
     int status = EXIT_FAILURE;
     try {
@@ -103,7 +99,7 @@ class Rank {
         notify(setup_.journal
                    ? "stopped early by a signal; run the program again to resume it"
                    : "stopped early by a signal; with --checkpoint-dir, a second run would resume from here");
-      tell_launcher(std::to_string(status));
+      JobStatus::tell_driver_status(status);
     }
     (void)std::fflush(stdout);
     if (!with_the_others && world_.recoverable()) world_.abort();
@@ -115,13 +111,14 @@ class Rank {
 
   int end_driver(int status) {
     std::cout.flush();
+    (void)std::fflush(stdout);
+    JobStatus::tell_driver_status(status);
     driver_->stop(status);
     server_.join();
     if (status == 0 && setup_.journal) {
       setup_.journal->discard();
       setup_.run_folder->finish();
     }
-    tell_launcher(std::to_string(status));
     return end(status);
   }
 
@@ -147,7 +144,7 @@ class Rank {
 int run_program(int argc, char** argv, FunctionRef<int(Context&)> driver) {
   const serial::FrozenRegistry frozen;
   (void)std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error with a message, as a full disk is
-  tell_launcher("running");
+  JobStatus::tell_starting();
   comm::World world(argc, argv);
   Setup setup;
   try {
@@ -155,7 +152,7 @@ int run_program(int argc, char** argv, FunctionRef<int(Context&)> driver) {
   } catch (const UsageError& error) {
     if (world.rank() == kDriverRank) {
       notify(std::string("error: ") + error.what());
-      tell_launcher(std::to_string(kUsageStatus));
+      JobStatus::tell_driver_status(kUsageStatus);
     }
     world.finish();
     return kUsageStatus;
