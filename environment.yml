@@ -16,6 +16,7 @@ dependencies:
   - openmpi=5.0
   - hdf5=2.1=mpi_openmpi*
   - libboost-devel=1.91
+  - eigen=5
   - fmt
   - cli11
   - nlohmann_json

@@ -5,10 +5,12 @@ add_custom_target(sluice-apps)
 
 add_subdirectory(sluice)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-foreach(source IN LISTS sources)
-  cmake_path(GET source STEM name)
-  add_executable(sluice-${name} ${source})
+# Each source file here is an application, and so is each of these folders.
+file(GLOB applications CONFIGURE_DEPENDS *.cpp bench train)
+foreach(application IN LISTS applications)
+  cmake_path(GET application STEM name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}.cpp ${name}/*.cpp)
+  add_executable(sluice-${name} ${sources})
   target_link_libraries(sluice-${name} PRIVATE Sluice::sluice CLI11::CLI11 fmt::fmt)
   target_compile_definitions(sluice-${name} PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
   add_dependencies(sluice-apps sluice-${name})

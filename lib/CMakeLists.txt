@@ -12,6 +12,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context serialization)
 find_package(fmt 9 CONFIG REQUIRED GLOBAL)
+find_package(Eigen3 CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
@@ -28,7 +29,7 @@ target_link_options(sluice-base-dependencies INTERFACE LINKER:--as-needed)
 add_library(sluice-private-dependencies INTERFACE)
 target_include_directories(sluice-private-dependencies SYSTEM INTERFACE ${ZSTD_INCLUDE_DIR})
 target_link_libraries(sluice-private-dependencies INTERFACE
-  sluice-base-dependencies Boost::context HDF5::HDF5 MPI::MPI_CXX ZLIB::ZLIB ${ZSTD_LIBRARY})
+  sluice-base-dependencies Boost::context Eigen3::Eigen HDF5::HDF5 MPI::MPI_CXX ZLIB::ZLIB ${ZSTD_LIBRARY})
 
 # base/ is also an archive of its own for the `sluice` command, which starts quickly by loading neither MPI nor HDF5.
 file(GLOB base_sources CONFIGURE_DEPENDS sluice/base/*.cpp)

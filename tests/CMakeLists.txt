@@ -49,7 +49,7 @@ list(TRANSFORM unit_folders APPEND /*_test.cpp OUTPUT_VARIABLE unit_patterns)
 sluice_test_program(sluice-unit-tests ${unit_patterns} support/unit_main.cpp)
 sluice_test(unit 600 sluice-unit-tests)
 
-sluice_test_program(sluice-job-tests rdd/*_test.cpp support/job_main.cpp)
+sluice_test_program(sluice-job-tests rdd/*_test.cpp ml/*_test.cpp graph/*_test.cpp support/job_main.cpp)
 sluice_test(jobs/1x2 900 sluice run -n 1 --slots 2 sluice-job-tests "~[large]")
 sluice_test(jobs/3x1 900 sluice run -n 3 --slots 1 sluice-job-tests "~[large]")
 sluice_test(jobs/spill 900 sluice run -n 2 --slots 2 --memory 12M sluice-job-tests "[spill]")

@@ -10,3 +10,7 @@ dependencies:
   - python-duckdb
   - polars
   - numpy
+  - h5py
+  - pyarrow
+  - scikit-learn
+  - networkx

@@ -1,0 +1,70 @@
+// Barrier stages. What a gang emits is stored as map output is, so its readers are ordinary tasks, later jobs reuse
+// it, and the gang may have another size each time that it runs.
+#pragma once
+#include "sluice/rdd/gang.hpp"
+#include "sluice/rdd/gang_rows.hpp"
+#include "sluice/rdd/ops/repartition.hpp"
+
+namespace sluice {
+template <class T>
+class Rdd;
+}
+
+namespace sluice::rdd {
+
+template <class T, class U, class F>
+struct RunMember {
+  using Row = Frame;
+  F f;
+  PartitionId outputs;
+
+  void operator()(Call& call, Sink<Frame> sink) const {
+    executor::Task& task = call.task();
+    executor::GangMember member(task);
+    GangRows<T> rows(call, member);
+    const auto bucket = static_cast<BucketId>(even_cut(outputs, call.step().partitions, call.partition()));
+    shuffle::BucketWriter writer(outputs, call.partition(), task.spec().attempt_id, task.workspace(), sink);
+    const auto write = [&](const void* made, std::size_t count) {
+      writer.write(std::span(static_cast<const U*>(made), count), [bucket](const U& /*row*/) { return bucket; });
+    };
+    Batcher<U> out(call, Sink<U>(write));
+    member.run([&] {
+      Gang gang(member);
+      f.call_copy(gang, rows, Emit<U>(out));
+    });
+    out.flush();
+    writer.flush();
+  }
+};
+
+/// How many members a gang would have now.
+[[nodiscard]] PartitionId gang_size(const DatasetPtr& input, Members members);
+/// `member` makes frames, and `reader` rows of those.
+[[nodiscard]] DatasetPtr run_as_gang(const DatasetPtr& input, Members members, PartitionId outputs, Recipe member, Recipe reader);
+
+}  // namespace sluice::rdd
+
+namespace sluice {
+
+/// What Rdd<T>::barrier() returns.
+template <class T>
+class Barrier {
+ public:
+  Barrier(rdd::DatasetPtr input, Members members) : input_(std::move(input)), members_(members) {}
+
+  /// Calls f(Gang&, GangRows<T>&, emit, extra...) for each member, once all have their rows. It may be mutable. Each
+  /// member gets a run of the input's partitions, which may be empty, and the result has the members' rows in order.
+  template <class U, class F, class... Extra>
+  [[nodiscard]] Rdd<U> map_partitions(F f, const Extra&... extra) const {
+    const PartitionId outputs = rdd::gang_size(input_, members_);
+    return Rdd<U>(rdd::run_as_gang(input_, members_, outputs,
+                                   rdd::recipe<rdd::RunMember<T, U, Packed<F, Extra...>>>(with(f, extra...), outputs),
+                                   rdd::recipe<rdd::ReadLanes<U>>()));
+  }
+
+ private:
+  rdd::DatasetPtr input_;
+  Members members_;
+};
+
+}  // namespace sluice
