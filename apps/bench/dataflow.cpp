@@ -67,8 +67,9 @@ Workload::Prepare all_timed(std::int64_t (*run)(const Bench&)) {
   return [run](const Bench& bench) -> Timed { return [run, &bench] { return run(bench); }; };
 }
 
-const std::array kWorkloads{Workload("wordcount", all_timed(wordcount)), Workload("sort", all_timed(sort)), Workload("reduce", all_timed(reduce)),
- Workload("join", all_timed(join)), Workload("tasks", all_timed(tasks)), Workload("jobs", all_timed(jobs)), Workload("startup", all_timed(startup)),
- Workload("barrier", all_timed(barrier))};
+const std::array kWorkloads{Workload("wordcount", all_timed(wordcount)), Workload("sort", all_timed(sort)),
+                            Workload("reduce", all_timed(reduce)),       Workload("join", all_timed(join)),
+                            Workload("tasks", all_timed(tasks)),         Workload("jobs", all_timed(jobs)),
+                            Workload("startup", all_timed(startup)),     Workload("barrier", all_timed(barrier))};
 
 }  // namespace

@@ -28,7 +28,7 @@ int exit_status(const Ending& ending, const JobStatus& job) {
   if (ending.interruption == SIGINT) return kSignalStatusBase + SIGINT;
   if (job.driver_status.value_or(0) != 0) return *job.driver_status;
   if (ending.interruption != 0) return job.driver_status.value_or(kSignalStatusBase + ending.interruption);
-  if (job.driver_status && job.rank_status) return 0;  // it recovered from whatever became of the ranks
+  if (job.driver_status && job.rank_status) return ending.status;  // it recovered from whatever became of the ranks
 
   const int status = job.rank_status.value_or(0) != 0 ? *job.rank_status : ending.status;
   if (const int signal = status - kSignalStatusBase; signal > 0 && signal < NSIG) {

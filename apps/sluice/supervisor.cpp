@@ -15,6 +15,7 @@
 #include "banner_filter.hpp"
 #include "sluice/base/job_status.hpp"
 #include "sluice/base/log.hpp"
+#include "sluice/base/settings.hpp"
 #include "system.hpp"
 
 namespace sluice::command {
@@ -25,6 +26,8 @@ using Clock = std::chrono::steady_clock;
 /// What the ranks get to tidy up, and after them mpirun, to reach the ranks on other nodes. It exceeds the two
 /// seconds that Open MPI 4's mpirun takes to end a failed job, as a signal in that time crashes it.
 constexpr std::chrono::seconds kGrace{3};
+/// A gang finishes its round before it saves.
+constexpr std::chrono::seconds kGraceToSave{25};
 constexpr std::chrono::milliseconds kStartPoll{200};
 constexpr std::chrono::seconds kLastWords{1};
 
@@ -112,7 +115,10 @@ bool await_end(pid_t mpirun, const sigset_t& awaited, std::optional<Clock::time_
 void stop(pid_t mpirun, const sigset_t& awaited, Ending& ending) {
   const std::vector<pid_t> ranks = children_of(mpirun);
   for (const pid_t rank : ranks) ::kill(rank, ending.interruption == SIGINT ? SIGINT : SIGTERM);
-  if (ending.interruption != 0 && !ranks.empty() && await_end(mpirun, awaited, Clock::now() + kGrace, ending)) return;
+  const bool saving = ending.interruption != SIGINT && !Settings::from_environment().checkpoint_dir.empty();
+  if (ending.interruption != 0 && !ranks.empty() &&
+      await_end(mpirun, awaited, Clock::now() + (saving ? kGraceToSave : kGrace), ending))
+    return;
   ::kill(mpirun, SIGTERM);
   await_end(mpirun, awaited, Clock::now() + kGrace, ending);
 }

@@ -186,7 +186,7 @@ TEST_CASE("discarded output leaves nothing and cannot be committed") {
 
 TEST_CASE("a write that does not fit is reported") {
   const TempFolder folder;
-  const StagedOutput parts(folder.path() / "parts", Kind::folder, IfExists::fail);
+  StagedOutput parts(folder.path() / "parts", Kind::folder, IfExists::fail);
   const StagedOutput file(folder.path() / "file", Kind::file, IfExists::fail);
   const auto error_when_full = [](auto write) {
     const FileSizeLimit limit(8);

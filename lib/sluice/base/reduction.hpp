@@ -21,7 +21,11 @@ struct Reduction {
 
   template <Reducible T>
   [[nodiscard]] static constexpr Reduction of(Reduce how) {
-    return {how, std::is_floating_point_v<T> ? Kind::floating : std::is_signed_v<T> ? Kind::signed_integer : Kind::unsigned_integer, sizeof(T)};
+    return {how,
+            std::is_floating_point_v<T> ? Kind::floating
+            : std::is_signed_v<T>       ? Kind::signed_integer
+                                        : Kind::unsigned_integer,
+            sizeof(T)};
   }
 
   /// The arrays may not overlap.

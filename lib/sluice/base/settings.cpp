@@ -58,6 +58,8 @@ constexpr std::array kSettings{
     SettingInfo{"long-stage", "SECONDS",
                 "Age from which a stage saves every task to the checkpoint folder (default: 30)",
                 [](Settings& s, std::string_view value) { s.long_stage = whole_number(value, 0, 1'000'000'000); }},
+    SettingInfo{"save-every", "SECONDS", "How often a fit or another gang is due to save its state (default: 600)",
+                [](Settings& s, std::string_view value) { s.save_every = whole_number(value, 0, 1'000'000'000); }},
     SettingInfo{"speculation", "on|off", "Run copies of straggling tasks on idle slots (default: off)",
                 [](Settings& s, std::string_view value) { s.speculation = on_or_off(value); }},
     SettingInfo{"recovery", "on|off", "Have MPI carry on when a rank dies (default: on one machine, if MPI can)",

@@ -22,7 +22,8 @@ struct Settings {
   unsigned task_attempts = 4;
   std::uint64_t max_result_size = 4 * kGiB;
   std::string checkpoint_dir;
-  unsigned long_stage = 30;  ///< seconds
+  unsigned long_stage = 30;   ///< seconds
+  unsigned save_every = 600;  ///< seconds
   bool speculation = false;
   std::optional<bool> recovery;  ///< for the launcher
 

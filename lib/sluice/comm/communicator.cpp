@@ -60,10 +60,20 @@ void check(int code) {
   int kind = 0;
   MPI_Error_class(code, &kind);
   if (means_lost_rank(kind)) throw PeerLost();
+  throw InternalError("MPI: " + error_text(code));
+}
+
+std::string error_text(int code) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   MPI_Error_string(code, text.data(), &length);
-  throw InternalError(std::string("MPI: ") + text.data());
+  return text.data();
+}
+
+void revoke([[maybe_unused]] MPI_Comm comm) {
+#if defined(OMPI_HAVE_MPI_EXT_FTMPI)
+  MPIX_Comm_revoke(comm);
+#endif
 }
 
 int to_count(std::size_t size) { return boost::numeric_cast<int>(size); }
@@ -129,6 +139,7 @@ std::vector<int> Communicator::shrink() {
 
 void Communicator::close() {
   const auto held = lock();
+  closed_ = true;
   MPI_Group_free(&everyone_);
   if (!fault_tolerant_) MPI_Comm_free(&handle_);  // it is collective, and a rank may have died since the last word
 }

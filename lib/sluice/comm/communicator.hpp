@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "sluice/base/backoff.hpp"
@@ -14,6 +15,11 @@ namespace sluice::comm {
 
 /// Throws PeerLost if the code says that a rank died, and InternalError for any other error.
 void check(int code);
+
+[[nodiscard]] std::string error_text(int code);
+
+/// Ends every operation on `comm`, on every rank. Only for a fault-tolerant MPI.
+void revoke(MPI_Comm comm);
 
 /// How long to poll without sleeping for a transfer that all its ranks are known to be in: many transports move data
 /// only while both ends poll.
@@ -28,7 +34,10 @@ class Communicator {
   explicit Communicator(MPI_Comm parent);
 
   /// One thread at a time calls MPI, and holds this while it does.
-  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
+  using Lock = std::unique_lock<std::recursive_mutex>;
+  [[nodiscard]] Lock lock() { return Lock(mutex_); }
+  /// MPI may have ended. Needs the lock.
+  [[nodiscard]] bool closed() const { return closed_; }
   [[nodiscard]] MPI_Comm handle() const { return handle_; }
   [[nodiscard]] bool fault_tolerant() const { return fault_tolerant_; }
 
@@ -59,7 +68,8 @@ class Communicator {
  private:
   void list_members();
 
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
+  bool closed_ = false;
   MPI_Comm handle_ = MPI_COMM_NULL;
   MPI_Group everyone_ = MPI_GROUP_NULL;
   bool fault_tolerant_ = false;

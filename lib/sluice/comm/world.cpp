@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "sluice/base/log.hpp"
 #include "sluice/comm/communicator.hpp"
 
 namespace sluice::comm {
@@ -31,15 +32,33 @@ World::World(int argc, char** argv) {
     throw UsageError(
         "MPI has ended; to call sluice::run more than once, call MPI_Init_thread and MPI_Finalize yourself");
   if (initialised == 0 && !started_by_launcher()) return;
+  if (initialised == 0) start_mpi(&argc, &argv);
+  join(MPI_COMM_WORLD);
+}
 
+World::World(Handle parent) { join(parent); }
+
+void World::start_alone() {
+  start_mpi(nullptr, nullptr);
+  communicator_ = std::make_unique<Communicator>(MPI_COMM_SELF);
+}
+
+void World::start_mpi(int* argc, char*** argv) {
   int threading = MPI_THREAD_SINGLE;
-  started_mpi_ = initialised == 0;
-  check(started_mpi_ ? MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading) : MPI_Query_thread(&threading));
+  check(MPI_Init_thread(argc, argv, MPI_THREAD_SERIALIZED, &threading));
+  started_mpi_ = true;
+}
+
+void World::join(Handle parent) {
+#if !defined(OPEN_MPI)  // whose levels below MPI_THREAD_MULTIPLE are all the same
+  int threading = MPI_THREAD_SINGLE;
+  check(MPI_Query_thread(&threading));
   if (threading < MPI_THREAD_SERIALIZED)
     throw UsageError("Sluice needs MPI started with MPI_THREAD_SERIALIZED or more");
-  check(MPI_Comm_rank(MPI_COMM_WORLD, &rank_));
-  check(MPI_Comm_size(MPI_COMM_WORLD, &size_));
-  communicator_ = std::make_unique<Communicator>(MPI_COMM_WORLD);
+#endif
+  check(MPI_Comm_rank(parent, &rank_));
+  check(MPI_Comm_size(parent, &size_));
+  communicator_ = std::make_unique<Communicator>(static_cast<MPI_Comm>(parent));
   // Writing to a dead peer's socket must be an error that MPI reports, not the end of this process too.
   if (recoverable()) (void)std::signal(SIGPIPE, SIG_IGN);
 }
@@ -56,6 +75,11 @@ void World::finish() {
   if (!launched()) return;
   communicator_->close();
   if (started_mpi_) MPI_Finalize();
+}
+
+void World::abort_because(const std::string& error) const {
+  notify("error: " + error);
+  abort();
 }
 
 void World::abort() const {

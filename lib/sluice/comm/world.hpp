@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sluice/base/error.hpp"
+#include "sluice/comm/handle.hpp"
 
 namespace sluice::comm {
 
@@ -21,6 +22,8 @@ class World {
   /// Starts MPI, unless the program already has. A process that no launcher started is a world of one, and leaves
   /// MPI alone: starting it would take longer than a small job.
   World(int argc, char** argv);
+  /// The ranks of an application's own communicator, which is duplicated.
+  explicit World(Handle parent);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
   ~World();
@@ -39,16 +42,23 @@ class World {
   /// under way may or may not have arrived.
   [[nodiscard]] std::vector<int> repair();
 
+  /// Starts MPI after all, in a world that is not launched().
+  void start_alone();
+
   /// Ends MPI, if this world started it. Collective.
   void finish();
 
   /// Ends this process at once, in a way that the other ranks notice.
   [[noreturn]] void abort() const;
+  [[noreturn]] void abort_because(const std::string& error) const;
 
   /// For this folder alone. There is none unless launched().
   [[nodiscard]] Communicator& communicator() const { return *communicator_; }
 
  private:
+  void start_mpi(int* argc, char*** argv);
+  void join(Handle parent);
+
   int rank_ = 0;
   int size_ = 1;
   bool started_mpi_ = false;

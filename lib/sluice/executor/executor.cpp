@@ -4,6 +4,7 @@
 
 #include "sluice/base/overloaded.hpp"
 #include "sluice/executor/broadcasts.hpp"
+#include "sluice/executor/gang_site.hpp"
 #include "sluice/executor/input_exchange.hpp"
 #include "sluice/executor/stage.hpp"
 
@@ -13,9 +14,9 @@ Executor::Executor(comm::World& world, const SiteOptions& options, std::function
     : world_(world), deliver_(deliver), site_(options), slots_(site_, std::move(deliver)) {}
 
 bool Executor::is_immediate(const Command& command) {
-  return std::holds_alternative<command::StartStage>(command) || std::holds_alternative<command::Launch>(command) ||
-         std::holds_alternative<command::EndStage>(command) || std::holds_alternative<command::Release>(command) ||
-         std::holds_alternative<command::Retract>(command);
+  if (const auto* start = std::get_if<command::StartStage>(&command)) return !start->plan.gang;
+  return std::holds_alternative<command::Launch>(command) || std::holds_alternative<command::EndStage>(command) ||
+         std::holds_alternative<command::Release>(command) || std::holds_alternative<command::Retract>(command);
 }
 
 void Executor::obey(Command command) {
@@ -27,7 +28,13 @@ void Executor::obey(Command command) {
 
 void Executor::on(command::StartStage start) {
   const StageId id = start.plan.id;
-  stages_.emplace(id, std::make_shared<Stage>(std::move(start.plan)));
+  const auto stage = std::make_shared<Stage>(std::move(start.plan));
+  if (stage->plan().gang) {
+    stage->gang = std::make_shared<GangSite>(world_, *stage->plan().gang, deliver_);
+    const std::scoped_lock lock(gang_mutex_);
+    gang_ = stage->gang;
+  }
+  stages_.emplace(id, stage);
 }
 
 void Executor::on(command::Launch launch) { slots_.launch(stages_.at(launch.stage), std::move(launch.tasks)); }
@@ -81,6 +88,22 @@ void Executor::answer_for_all(Report report) {
 
 void Executor::end_all_stages() {
   for (const auto& [id, stage] : std::exchange(stages_, {})) stage->end();
+}
+
+std::shared_ptr<GangSite> Executor::gang() {
+  const std::scoped_lock lock(gang_mutex_);
+  return gang_.lock();
+}
+
+void Executor::give_up_gang() {
+  if (const auto site = gang()) {
+    site->link().revoke();
+    site->break_up();
+  }
+}
+
+void Executor::let_gang_save(Clock::duration patience) {
+  if (const auto site = gang()) site->stop_after_saving(patience);
 }
 
 std::vector<SurvivingTask> Executor::keep_only_running_tasks() {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 
 #include "sluice/comm/world.hpp"
 #include "sluice/executor/protocol.hpp"
@@ -10,6 +11,8 @@
 #include "sluice/executor/slots.hpp"
 
 namespace sluice::executor {
+
+class GangSite;
 
 /// Obeys one command at a time. Collective ones block until every rank has obeyed them, and throw comm::PeerLost.
 class Executor {
@@ -26,6 +29,10 @@ class Executor {
   /// After a loss: delivers the reports that are due, and forgets the tasks that have not started, and any stage that
   /// is left with none.
   [[nodiscard]] std::vector<SurvivingTask> keep_only_running_tasks();
+  /// After a loss, before the world is repaired: members on other ranks may be inside MPI, and must come out to help.
+  void give_up_gang();
+  /// Before an early stop, from any thread.
+  void let_gang_save(Clock::duration patience);
   /// Cancels all tasks. False if some are still in users' code after `patience`.
   [[nodiscard]] bool stop(Clock::duration patience);
 
@@ -40,11 +47,14 @@ class Executor {
   void on(command::Publish publish);
   void on(command::Retract retract);
   void answer_for_all(Report report);
+  [[nodiscard]] std::shared_ptr<GangSite> gang();
 
   comm::World& world_;
   std::function<void(Report)> deliver_;
   Site site_;
   std::map<StageId, std::shared_ptr<Stage>> stages_;
+  std::mutex gang_mutex_;
+  std::weak_ptr<GangSite> gang_;  // the latest
   Slots slots_;
 };
 

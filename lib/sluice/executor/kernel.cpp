@@ -29,6 +29,8 @@ Random& Call::random() {
   return *random_;
 }
 
+const Step& Call::input_step(std::size_t input) const { return task_.stage().plan().steps[step_.inputs[input].step]; }
+
 std::size_t Call::stack_bytes(std::size_t input) const { return task_.stage().stack_bytes(step_.inputs[input].step); }
 
 void Call::read_raw(std::size_t input, PartitionId partition, RawSink sink) {

@@ -31,6 +31,7 @@ class Call {
   /// Depends only on the dataset and the partition.
   [[nodiscard]] Random& random();
 
+  [[nodiscard]] const Step& input_step(std::size_t input) const;
   /// Streams a partition of one of the step's inputs to `sink`.
   void read_raw(std::size_t input, PartitionId partition, RawSink sink);
   /// The stack that read_raw() needs for that input.

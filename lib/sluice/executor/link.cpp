@@ -195,6 +195,7 @@ void Link::recover() {
     obeying_ = false;
     inbox_.clear();
   }
+  executor_.give_up_gang();
   std::vector<int> lost;
   const std::vector<Survivor> survivors = regroup(lost);
   std::vector<SurvivingTask> running;

@@ -22,6 +22,9 @@ void for_each_source(const Step& step, PartitionId partition, FunctionRef<void(s
       for (PartitionId source = cut(partition); source < cut(partition + 1); ++source) visit(0, source);
       break;
     }
+    case Layout::fitted:
+      for (PartitionId source = step.cuts[partition]; source < step.cuts[partition + 1]; ++source) visit(0, source);
+      break;
     case Layout::crossed:
       visit(0, partition / inputs[1].partitions);
       visit(1, partition % inputs[1].partitions);

@@ -8,6 +8,7 @@
 #include "sluice/base/buffer.hpp"
 #include "sluice/base/function_ref.hpp"
 #include "sluice/base/ids.hpp"
+#include "sluice/executor/gang_plan.hpp"
 #include "sluice/serial/registry.hpp"
 #include "sluice/storage/frame.hpp"
 #include "sluice/storage/level.hpp"
@@ -28,6 +29,7 @@ enum class Layout : std::uint8_t {
   concatenated,  ///< the inputs' partitions one after another
   coalesced,     ///< a run of the one input's partitions
   crossed,       ///< every pair of partitions of the two inputs
+  fitted,        ///< a run of the one input's partitions for each member of a gang
 };
 
 struct StepInput {
@@ -46,6 +48,7 @@ struct Step {
   storage::BucketId lanes = 1;
   Layout layout = Layout::aligned;
   std::vector<StepInput> inputs;
+  std::vector<PartitionId> cuts;  ///< when fitted, where each run starts, and the last one's end
   Storage storage = Storage::none;
   std::uint64_t seed = 0;
   /// Names the step's blocks from run to run, if there is a checkpoint folder.
@@ -68,6 +71,8 @@ struct StagePlan {
   std::uint32_t subject = 0;
   unsigned cores = 1;
   std::optional<Saving> saving;
+  /// Makes starting the stage collective.
+  std::optional<GangPlan> gang;
 };
 
 /// Calls visit(input, partition) for each input partition that `partition` of `step` is made from, in order.

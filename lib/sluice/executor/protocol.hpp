@@ -33,6 +33,7 @@ struct TaskSpec {
   PartitionId partition = 0;
   unsigned attempt = 0;  ///< from 0
   AttemptId attempt_id = 0;
+  unsigned cores = 1;
   bool movable = false;  ///< any rank could run it
   std::vector<Slice> slices;
   /// If set, the task computes nothing, and only loads these.
@@ -186,6 +187,13 @@ struct Published {
   std::uint64_t broadcast;
 };
 
+/// A gang's state, or a message for the user's driver.
+struct GangSaid {
+  StageId stage = 0;
+  bool is_state = false;
+  SharedBytes bytes;
+};
+
 /// The rank has had a signal.
 struct StopWanted {
   int status;
@@ -194,7 +202,7 @@ struct StopWanted {
 }  // namespace report
 
 using Report = std::variant<report::TasksEnded, report::Recalled, report::Exchanged, report::Sealed, report::Published,
-                            report::StopWanted>;
+                            report::GangSaid, report::StopWanted>;
 
 // The codecs are compiled once, here.
 [[nodiscard]] SharedBytes encode_command(const Command& command);

@@ -79,7 +79,7 @@ bool Slots::stop(Clock::duration patience) {
   return changed_.wait_for(lock, patience, [this] { return free_cores_ == site_.options.slots; });
 }
 
-bool Slots::can_start() const { return !queue_.empty() && queue_.front().stage->plan().cores <= free_cores_; }
+bool Slots::can_start() const { return !queue_.empty() && queue_.front().spec.cores <= free_cores_; }
 
 void Slots::serve(unsigned slot) {
   std::unique_lock lock(mutex_);
@@ -98,11 +98,12 @@ void Slots::serve(unsigned slot) {
 
     Queued next = std::move(queue_.front());
     queue_.pop_front();
-    const StagePlan& plan = next.stage->plan();
-    free_cores_ -= plan.cores;
-    running_[slot] = {site_.options.rank, plan.id, next.spec.index, next.spec.attempt_id, plan.cores};
+    free_cores_ -= next.spec.cores;
+    running_[slot] = {site_.options.rank, next.stage->plan().id, next.spec.index, next.spec.attempt_id,
+                      next.spec.cores};
     lock.unlock();
     TaskReport report = Task(site_, *next.stage, next.spec, slot).run();
+    const bool is_member = next.stage->gang != nullptr;
     next = {};
     lock.lock();
     free_cores_ += report.cores;
@@ -111,7 +112,7 @@ void Slots::serve(unsigned slot) {
     if (stopping_ || (sleepers_ > 0 && can_start())) changed_.notify_all();
 
     // Reports of quick tasks go in batches, early enough for the driver to refill the queue before it is empty.
-    const bool urgent = report.saved ||
+    const bool urgent = report.saved || is_member ||
                         (report.outcome != TaskOutcome::succeeded && report.outcome != TaskOutcome::cancelled) ||
                         std::chrono::duration<double>(report.metrics.task_seconds) > kLongestReportDelay;
     reports_.push_back(std::move(report));

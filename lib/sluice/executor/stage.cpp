@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sluice/executor/gang_site.hpp"
+
 namespace sluice::executor {
 namespace {
 
@@ -19,6 +21,11 @@ Stage::Stage(StagePlan plan) : plan_(std::move(plan)) {
       for (const StepInput& input : step.inputs) below = std::max(below, depths_[input.step]);
     depths_.push_back(below + 1);
   }
+}
+
+void Stage::end() {
+  ended_ = true;
+  if (gang) gang->break_up();
 }
 
 void Stage::prepare() {

@@ -13,6 +13,8 @@
 
 namespace sluice::executor {
 
+class GangSite;
+
 class Stage {
  public:
   struct Input {
@@ -38,10 +40,12 @@ class Stage {
   /// Null unless that partition was brought here.
   [[nodiscard]] const storage::FrameSet* input(DatasetId dataset, PartitionId partition) const;
 
-  void end() { ended_ = true; }
+  void end();
   [[nodiscard]] const std::atomic<bool>& ended() const { return ended_; }
   [[nodiscard]] double seconds() const { return seconds_since(start_); }
 
+  /// Of a barrier stage. It is set before the first task is launched.
+  std::shared_ptr<GangSite> gang;
   /// Of the last task that ended on this rank.
   std::atomic<bool> cheap_to_save{true};
 

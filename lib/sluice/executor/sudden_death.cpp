@@ -58,7 +58,7 @@ void on_exit_call(int status, void* /*unused*/) {
 
 SuddenDeathGuard::SuddenDeathGuard(comm::World& world, std::function<void(int)> on_driver_exit) {
   guarded = new Guarded{world, std::move(on_driver_exit)};
-  on_exit(on_exit_call, nullptr);
+  [[maybe_unused]] static const int once = on_exit(on_exit_call, nullptr);
   struct sigaction action{};
   action.sa_sigaction = on_crash;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;

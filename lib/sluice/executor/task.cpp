@@ -3,10 +3,12 @@
 #include <omp.h>
 
 #include <array>
+#include <thread>
 
 #include "sluice/base/clock.hpp"
 #include "sluice/base/settings.hpp"
 #include "sluice/executor/fiber.hpp"
+#include "sluice/executor/gang_site.hpp"
 #include "sluice/executor/stage.hpp"
 #include "sluice/executor/task_saver.hpp"
 
@@ -16,6 +18,8 @@ namespace {
 thread_local Task* own_task = nullptr;
 /// For the threads of a task's own OpenMP team, which know only the slot that they descend from.
 std::array<std::atomic<Task*>, kMostSlots> task_in_slot;
+/// The task that has the whole rank, and whose team is not nested in the slots'.
+std::atomic<Task*> task_of_rank{nullptr};
 
 /// Batches fit the first-level cache, and shrink in a pipeline so long that they would otherwise add up.
 std::size_t batch_bytes_for(const StagePlan& plan) { return std::min(16 * kKiB, 8 * kMiB / plan.steps.size()); }
@@ -29,22 +33,35 @@ Task::Task(Site& site, Stage& stage, const TaskSpec& spec, unsigned slot)
       slot_(slot),
       ended_(stage.ended()),
       may_save_(may_save(stage)),
-      workspace_(site.space.budget),
+      workspace_(site.space.budget, stage.gang == nullptr),
       batch_bytes_(batch_bytes_for(stage.plan())) {}
 
 Task* Task::current() {
-  if (own_task != nullptr || omp_get_level() < 2) return own_task;
+  if (own_task != nullptr || omp_get_level() == 0) return own_task;
+  if (Task* const task = task_of_rank) return task;
+  if (omp_get_level() < 2) return nullptr;
   const auto slot = static_cast<std::size_t>(omp_get_ancestor_thread_num(1));
   return slot < task_in_slot.size() ? task_in_slot[slot].load() : nullptr;
 }
 
 TaskReport Task::run() {
+  const auto& gang = stage_.plan().gang;
+  if (!gang || gang->members == Members::per_slot) return run_here();
+  // OpenMP keeps the threads of an outermost team from region to region, and makes those of a nested one anew.
+  TaskReport report;
+  task_of_rank = this;
+  std::thread([&] { report = run_here(); }).join();
+  task_of_rank = nullptr;
+  return report;
+}
+
+TaskReport Task::run_here() {
   TaskReport report;
   report.stage = stage_.plan().id;
   report.index = spec_.index;
   report.attempt_id = spec_.attempt_id;
   report.slot = slot_;
-  report.cores = stage_.plan().cores;
+  report.cores = spec_.cores;
 
   const std::uint64_t spilled_before = storage::Scratch::written_by_this_thread();
   own_task = this;
@@ -56,6 +73,8 @@ TaskReport Task::run() {
     publish_blocks();
     report.outcome = TaskOutcome::succeeded;
   } catch (const Cancelled&) {
+    report.outcome = TaskOutcome::cancelled;
+  } catch (const comm::GangBroken&) {
     report.outcome = TaskOutcome::cancelled;
   } catch (const InputMissing&) {
     report.outcome = TaskOutcome::input_missing;
@@ -71,6 +90,7 @@ TaskReport Task::run() {
     report.outcome = TaskOutcome::failed;
     report.error = current_error_message();
   }
+  if (stage_.gang && report.outcome != TaskOutcome::succeeded) stage_.gang->break_up();
   own_task = nullptr;
   task_in_slot[slot_].store(nullptr, std::memory_order_relaxed);
 
@@ -178,7 +198,8 @@ std::unique_ptr<Contribution>& Task::contribution(std::uint64_t accumulator) {
 }
 
 std::unique_lock<std::mutex> Task::lock_contributions() {
-  return omp_get_level() > 1 ? std::unique_lock(contributions_mutex_) : std::unique_lock<std::mutex>();
+  return omp_get_level() > (task_of_rank == this ? 0 : 1) ? std::unique_lock(contributions_mutex_)
+                                                          : std::unique_lock<std::mutex>();
 }
 
 }  // namespace sluice::executor

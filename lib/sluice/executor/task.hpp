@@ -87,6 +87,7 @@ class Task {
     bool droppable;
   };
 
+  [[nodiscard]] TaskReport run_here();
   void compute(TaskReport& report);
   void restore();
   void save_if_worthwhile(TaskReport& report);

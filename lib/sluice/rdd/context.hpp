@@ -6,6 +6,7 @@
 
 #include "sluice/base/settings.hpp"
 #include "sluice/monitor/job_info.hpp"
+#include "sluice/rdd/local_array.hpp"
 #include "sluice/rdd/ops/sources.hpp"
 #include "sluice/rdd/rdd.hpp"
 #include "sluice/rdd/shared_variables.hpp"
@@ -75,6 +76,12 @@ class Context {
     return Rdd<T>(rdd::concatenate(std::move(all)));
   }
 
+  /// Each rank's array of that name, in order of rank, with a partition for each slot. Nothing is copied.
+  template <class T>
+  [[nodiscard]] Rdd<T> from_ranks(const LocalArray<T>& array) const {
+    return Rdd<T>(rdd::lent_source(*driver_, array.name(), rdd::recipe<rdd::ReadLent<T>>()));
+  }
+
   /// Returns once every rank has the value.
   template <class T>
   [[nodiscard]] Broadcast<T> broadcast(T value) {
@@ -97,13 +104,13 @@ class Context {
   /// Writes a value of the driver's to the checkpoint folder, atomically, in place of the last of that name.
   template <class T>
   void save_state(const std::string& name, const T& value) {
-    save_encoded(name, rdd::type_tag<T>(), serial::to_bytes(value));
+    save_encoded(name, serial::type_tag<T>(), serial::to_bytes(value));
   }
   /// What an earlier run of this program, with the same arguments and inputs, last saved. Call it directly before the
   /// loop that saves: datasets made after it get the random streams of the rounds that are still to come.
   template <class T>
   [[nodiscard]] std::optional<T> restore_state(const std::string& name) {
-    const std::optional<SharedBytes> value = restore_encoded(name, rdd::type_tag<T>());
+    const std::optional<SharedBytes> value = restore_encoded(name, serial::type_tag<T>());
     return value ? std::optional<T>(serial::from_bytes<T>(*value)) : std::nullopt;
   }
   /// A checkpoint, without the lineage that would make it again.

@@ -48,7 +48,8 @@ class Gang {
   /// Sets `value` to that of member `root`.
   template <class T>
   void broadcast(T& value, int root) {
-    const SharedBytes bytes = member_.broadcast(rank() == root ? serial::to_bytes(value) : SharedBytes(), root, serial::type_tag<T>());
+    const SharedBytes bytes =
+        member_.broadcast(rank() == root ? serial::to_bytes(value) : SharedBytes(), root, serial::type_tag<T>());
     if (rank() != root) value = serial::from_bytes<T>(bytes);
   }
 
@@ -105,13 +106,22 @@ class Gang {
     return serial::from_bytes<T>(member_.receive(from, tag, serial::type_tag<T>()));
   }
 
+  /// Passes a value, such as a round's loss, to the callback of Barrier::on_message. It does not wait for other
+  /// members.
+  template <class T>
+  void tell_driver(const T& value) {
+    member_.tell_driver(serial::to_bytes(serial::type_tag<T>(), value));
+  }
+
   /// With Members::per_rank: converts to an MPI_Comm whose ranks are the members. From this call on, this task is
   /// the only one in its process to call MPI.
   [[nodiscard]] comm::Handle communicator() { return member_.communicator(); }
 
   /// Counts memory that the member allocates against its rank's budget, for as long as the result lives. Throws a
   /// MemoryError that names `what` if there is no room.
-  [[nodiscard]] storage::Charge reserve(std::size_t bytes, std::string_view what) const { return member_.reserve(bytes, what); }
+  [[nodiscard]] storage::Charge reserve(std::size_t bytes, std::string_view what) const {
+    return member_.reserve(bytes, what);
+  }
 
  private:
   template <class T>

@@ -72,7 +72,8 @@ class GangRows {
       array_.reserve(size_);
       for (auto& block : blocks_) {
         std::exchange(block, nullptr)->read([this](std::span<const T> rows) {
-          if constexpr (!serial::Flat<T>) charge_.absorb(member_.reserve(serial::heap_bytes_of_rows(rows), "a gang member's rows"));
+          if constexpr (!serial::Flat<T>)
+            charge_.absorb(member_.reserve(serial::heap_bytes_of_rows(rows), "a gang member's rows"));
           array_.append(rows);
         });
       }

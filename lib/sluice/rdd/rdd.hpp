@@ -1,6 +1,7 @@
 // A dataset of rows of type T. Its actions are in actions.hpp, and the operations on pairs in keyed.hpp.
 #pragma once
 #include "sluice/rdd/keyed.hpp"
+#include "sluice/rdd/ops/barrier.hpp"
 #include "sluice/rdd/ops/cartesian.hpp"
 #include "sluice/rdd/ops/checkpoint.hpp"
 #include "sluice/rdd/ops/persist.hpp"
@@ -79,6 +80,9 @@ class Rdd : public rdd::Keyed<T> {
     return then<rdd::MapPartitions<T, U, Packed<F, Extra...>, true>>("map_partitions_with_index", {.pulls = true},
                                                                      with(f, extra...));
   }
+
+  /// For a stage whose tasks all run at once, and work together.
+  [[nodiscard]] Barrier<T> barrier(Members members = Members::per_slot) const { return {dataset(), members}; }
 
   /// Rows are {f(row), row}.
   template <class F, class... Extra>

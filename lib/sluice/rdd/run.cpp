@@ -26,34 +26,41 @@ constexpr int kUsageStatus = 2;
 constexpr int kInterruptedStatus = 128 + SIGINT;
 /// How long an orderly stop may take before the rank just ends.
 constexpr auto kStopDeadline = 2s;
+/// How long a gang gets before that to finish its round and save.
+constexpr auto kSavePatience = 20s;
 /// How long cancelled tasks get to leave the user's code.
 constexpr auto kTaskPatience = 500ms;
 
 /// This process's part in a running program.
 class Rank {
  public:
-  Rank(comm::World& world, const Setup& setup)
-      : world_(world), setup_(setup), link_(std::make_unique<executor::Link>(world, setup.site)) {
+  /// An `embedded` one is only a part of its process's life, so it leaves signals and the launcher alone.
+  Rank(comm::World& world, const Setup& setup, bool embedded)
+      : world_(world), setup_(setup), embedded_(embedded), link_(std::make_unique<executor::Link>(world, setup.site)) {
     if (world.rank() != kDriverRank) return;
     scheduler::SchedulerOptions options;
     options.slots = setup.slots;
     options.task_attempts = setup.settings.task_attempts;
     options.max_result_size = setup.site.max_result_size;
     options.speculates = setup.settings.speculation;
+    options.hosts = setup.hosts;
+    options.save_every = setup.settings.save_every;
+    options.run = setup.run_folder.get();
     options.journal = setup.journal.get();
-    driver_ = std::make_shared<scheduler::Driver>(*link_, std::move(options), setup.run_folder.get());
+    driver_ = std::make_shared<scheduler::Driver>(*link_, std::move(options));
     // It shapes the order of rows.
     driver_->with_catalog([&setup](scheduler::Catalog& catalog) { catalog.absorb(setup.site.table_limit); });
     link_->attach(*driver_);
   }
 
   int run(FunctionRef<int(Context&)> program) {
-    const StopSignals signals(
-        [this](int signal) { stop_early(signal == SIGINT ? kInterruptedStatus : kResumeStatus); });
+    std::optional<StopSignals> signals;
+    if (!embedded_)
+      signals.emplace([this](int signal) { stop_early(signal == SIGINT ? kInterruptedStatus : kResumeStatus); });
     const executor::SuddenDeathGuard guard(world_, [this](int status) { end_driver(status); });
     if (!driver_) return end(serve());
 
-    JobStatus::tell_running();
+    if (!embedded_) JobStatus::tell_running();
     server_ = std::thread([this] { (void)serve(); });
     int status = EXIT_FAILURE;
     try {
@@ -77,14 +84,14 @@ class Rank {
       if (world_.rank() == world_.survivors().front()) notify(std::string("error: ") + lost.what());
       std::_Exit(EXIT_FAILURE);
     } catch (...) {
-      notify(fmt::format("error: rank {} cannot go on: {}", world_.rank(), current_error_message()));
       if (driver_) io::discard_staged_outputs();
-      world_.abort();
+      world_.abort_because(fmt::format("rank {} cannot go on: {}", world_.rank(), current_error_message()));
     }
   }
 
   void stop_early(int status) {
-    link_->ask_to_stop(status);
+    if (status == kResumeStatus) link_->executor().let_gang_save(kSavePatience);
+    std::thread([this, status] { link_->ask_to_stop(status); }).detach();  // a task may be keeping MPI to itself
     std::this_thread::sleep_for(kStopDeadline);
     exit_early(status, false);
   }
@@ -112,7 +119,7 @@ class Rank {
   int end_driver(int status) {
     std::cout.flush();
     (void)std::fflush(stdout);
-    JobStatus::tell_driver_status(status);
+    if (!embedded_) JobStatus::tell_driver_status(status);
     driver_->stop(status);
     server_.join();
     if (status == 0 && setup_.journal) {
@@ -134,33 +141,42 @@ class Rank {
 
   comm::World& world_;
   const Setup& setup_;
+  const bool embedded_;
   std::shared_ptr<scheduler::Driver> driver_;
   std::unique_ptr<executor::Link> link_;
   std::thread server_;
 };
 
-}  // namespace
-
-int run_program(int argc, char** argv, FunctionRef<int(Context&)> driver) {
+int run_in(comm::World& world, bool embedded, FunctionRef<int(Context&)> driver) {
   const serial::FrozenRegistry frozen;
-  (void)std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error with a message, as a full disk is
-  JobStatus::tell_starting();
-  comm::World world(argc, argv);
   Setup setup;
   try {
-    setup = agree_on_setup(world, {argv, static_cast<std::size_t>(argc)});
+    setup = agree_on_setup(world);
   } catch (const UsageError& error) {
     if (world.rank() == kDriverRank) {
       notify(std::string("error: ") + error.what());
-      JobStatus::tell_driver_status(kUsageStatus);
+      if (!embedded) JobStatus::tell_driver_status(kUsageStatus);
     }
     world.finish();
     return kUsageStatus;
   } catch (...) {
-    notify(fmt::format("error: rank {} could not start: {}", world.rank(), current_error_message()));
-    world.abort();
+    world.abort_because(fmt::format("rank {} could not start: {}", world.rank(), current_error_message()));
   }
-  return Rank(world, setup).run(driver);
+  return Rank(world, setup, embedded).run(driver);
+}
+
+}  // namespace
+
+int run_program(int argc, char** argv, FunctionRef<int(Context&)> driver) {
+  (void)std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error with a message, as a full disk is
+  JobStatus::tell_starting();
+  comm::World world(argc, argv);
+  return run_in(world, false, driver);
+}
+
+int run_embedded(comm::Handle communicator, FunctionRef<int(Context&)> driver) {
+  comm::World world(communicator);
+  return run_in(world, true, driver);
 }
 
 }  // namespace sluice::rdd

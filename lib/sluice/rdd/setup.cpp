@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <set>
 
 #include "sluice/base/log.hpp"
@@ -94,10 +95,14 @@ Limits check_ranks(std::span<const RankInfo> ranks, const Settings& settings) {
   return {std::min(kLargestTable, least / 8), std::min(settings.max_result_size, least / 2)};
 }
 
-void open_checkpoint_folder(Setup& setup, std::span<char* const> command_line) {
+void open_checkpoint_folder(Setup& setup) {
   scheduler::Identity own;
   own.program = std::filesystem::read_symlink("/proc/self/exe").filename();
-  if (!command_line.empty()) own.arguments.assign(command_line.begin() + 1, command_line.end());
+  std::ifstream command_line("/proc/self/cmdline");
+  command_line.ignore(std::numeric_limits<std::streamsize>::max(), '\0');
+  for (std::string argument; std::getline(command_line, argument, '\0');) own.arguments.push_back(argument);
+  if (static unsigned earlier_runs = 0; earlier_runs++ > 0)
+    own.arguments.push_back(fmt::format("call {} of sluice::run", earlier_runs));
   // The members of a job array run one command line, each for work of its own.
   if (const char* member = std::getenv("SLURM_ARRAY_TASK_ID"))
     own.arguments.push_back(fmt::format("SLURM_ARRAY_TASK_ID={}", member));
@@ -108,7 +113,7 @@ void open_checkpoint_folder(Setup& setup, std::span<char* const> command_line) {
 
 }  // namespace
 
-Setup agree_on_setup(comm::World& world, std::span<char* const> command_line) {
+Setup agree_on_setup(comm::World& world) {
   Setup setup;
   setup.settings = decide_on_driver<Settings>(world, [] { return Settings::from_environment(); });
   const RankInfo own = describe_rank(world, setup.settings);
@@ -117,8 +122,9 @@ Setup agree_on_setup(comm::World& world, std::span<char* const> command_line) {
     std::vector<RankInfo> ranks;
     for (const SharedBytes& each : gathered)
       setup.slots.push_back(ranks.emplace_back(serial::from_bytes<RankInfo>(each)).slots);
+    std::ranges::transform(ranks, std::back_inserter(setup.hosts), &RankInfo::host);
     const Limits agreed = check_ranks(ranks, setup.settings);
-    if (!setup.settings.checkpoint_dir.empty()) open_checkpoint_folder(setup, command_line);
+    if (!setup.settings.checkpoint_dir.empty()) open_checkpoint_folder(setup);
     return agreed;
   });
   setup.site = {.rank = world.rank(),

@@ -1,7 +1,7 @@
 // What the ranks settle among themselves before any work begins.
 #pragma once
 #include <memory>
-#include <span>
+#include <string>
 #include <vector>
 
 #include "sluice/base/settings.hpp"
@@ -15,12 +15,13 @@ struct Setup {
   Settings settings;  ///< the driver's, since launchers do not all pass variables on
   executor::SiteOptions site;
   // On the driver's rank only.
-  std::vector<unsigned> slots;                       ///< of each rank
+  std::vector<unsigned> slots;  ///< of each rank
+  std::vector<std::string> hosts;
   std::unique_ptr<scheduler::RunFolder> run_folder;  ///< null without a checkpoint folder, as is the journal
   std::unique_ptr<scheduler::Journal> journal;
 };
 
 /// Collective. If the settings are wrong, or the ranks run different programs, every rank throws the same UsageError.
-[[nodiscard]] Setup agree_on_setup(comm::World& world, std::span<char* const> command_line);
+[[nodiscard]] Setup agree_on_setup(comm::World& world);
 
 }  // namespace sluice::rdd

@@ -16,7 +16,7 @@ class TaskContext {
   [[nodiscard]] unsigned attempt() const { return task_.spec().attempt; }
   [[nodiscard]] std::size_t stage() const { return task_.stage().plan().id; }
   [[nodiscard]] int rank() const { return task_.site().options.rank; }
-  [[nodiscard]] unsigned cores() const { return task_.stage().plan().cores; }
+  [[nodiscard]] unsigned cores() const { return task_.spec().cores; }
 
   /// A stream for this dataset and partition, which is the same each time the partition is computed, on any rank.
   /// Use it from one thread at a time.

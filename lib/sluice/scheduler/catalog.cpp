@@ -34,6 +34,7 @@ bool Catalog::rebase(Dataset& dataset, DatasetSpec& spec) {
   if (has_dependents && (spec.partitions != dataset.partitions || spec.partitioning != dataset.partitioning))
     return false;
 
+  if (dataset.cache && dataset.cache->fixed) persist(dataset, Storage::none, serial::kNoFunction);
   if (dataset.cache && spec.partitions != dataset.partitions) {
     release_cache(dataset);
     dataset.cache->partitions.resize(spec.partitions);

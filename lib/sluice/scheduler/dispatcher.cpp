@@ -142,6 +142,19 @@ std::size_t Dispatcher::free_tasks_for(int rank, const TaskSet& set, const Share
   return std::min(wanted, set.free.size());
 }
 
+/// Each rank caches a run of partitions, as far as it keeps up: those are what its members of a gang will be given.
+void Dispatcher::bring_own_to_front(int rank, TaskSet& set, std::size_t count) const {
+  const auto before = std::accumulate(slots_.begin(), slots_.begin() + rank, std::size_t{0});
+  const auto all = std::accumulate(slots_.begin() + rank, slots_.end(), before);
+  const std::uint64_t first = even_cut(set.tasks.size(), all, before);
+  const std::uint64_t end = even_cut(set.tasks.size(), all, before + slots(rank));
+  auto own = std::ranges::find_if(set.free, [=](std::uint32_t index) { return index >= first && index < end; });
+  own = std::min(own, set.free.end() - static_cast<std::ptrdiff_t>(count));
+  const std::vector<std::uint32_t> chosen(own, own + static_cast<std::ptrdiff_t>(count));
+  set.free.erase(own, own + static_cast<std::ptrdiff_t>(count));
+  set.free.insert(set.free.begin(), chosen.begin(), chosen.end());
+}
+
 bool Dispatcher::is_kept_empty(int rank) const {
   return std::ranges::any_of(lone_sets_, [&](StageId stage) {
     const TaskSet& set = sets_.at(stage);
@@ -162,14 +175,17 @@ void Dispatcher::launch_on(int rank, StageId stage, TaskSet& set, std::size_t mo
     for (std::size_t i = 0; i < count; ++i, from.pop_front()) {
       launch.tasks.emplace_back(set.tasks[from.front()].spec).attempt_id = ++attempts_;
       set.flights[from.front()] = {rank, attempts_, now};
+      load(rank) += launch.tasks.back().cores;
     }
-    load(rank) += count * set.rules.cores;
+
     set.in_flight += count;
     share.taken += count;
     return count;
   };
   take(share.pinned, share.pinned.size());
-  const std::size_t free = take(set.free, std::min(most_free, free_tasks_for(rank, set, share)));
+  const std::size_t wanted = std::min(most_free, free_tasks_for(rank, set, share));
+  if (set.rules.balanced && wanted > 0) bring_own_to_front(rank, set, wanted);
+  const std::size_t free = take(set.free, wanted);
   if (launch.tasks.empty()) return;
 
   if (free > 0 && load(rank) > slots(rank) && !set.rules.balanced) set.backlogged.insert(rank);

@@ -91,6 +91,7 @@ class Dispatcher {
   [[nodiscard]] std::size_t free_tasks_for(int rank, const TaskSet& set, const Share& share) const;
   [[nodiscard]] static std::vector<std::uint32_t> in_flight(const TaskSet& set,
                                                             FunctionRef<bool(const Flight&)> wanted);
+  void bring_own_to_front(int rank, TaskSet& set, std::size_t count) const;
   [[nodiscard]] bool is_kept_empty(int rank) const;
   void launch_on(int rank, StageId stage, TaskSet& set, std::size_t most_free);
   void recall_for(int idle_rank);

@@ -37,9 +37,9 @@ std::shared_ptr<Driver> driver_of(const Dataset& dataset) {
   return driver;
 }
 
-Driver::Driver(executor::Cluster& cluster, SchedulerOptions options, RunFolder* run)
+Driver::Driver(executor::Cluster& cluster, SchedulerOptions options)
     : cluster_(cluster),
-      run_(run),
+      run_(options.run),
       catalog_(cluster, options.journal),
       scheduler_(cluster, catalog_, connected(std::move(options))) {}
 
@@ -131,7 +131,7 @@ void Driver::wake_if_finished() {
 void Driver::persist(Dataset& dataset, Storage level, serial::FunctionId kernel) {
   Lock lock = lock_running();
   changed_.wait(lock, [this] { return !job_running_; });  // another thread's job may be planned around the cache
-  catalog_.persist(dataset, level, kernel);
+  if (!dataset.cache || !dataset.cache->fixed) catalog_.persist(dataset, level, kernel);
 }
 
 void Driver::publish(std::uint64_t broadcast, const SharedBytes& value) {
@@ -168,7 +168,8 @@ void Driver::stop(int status) {
 
 void Driver::receive(int rank, executor::Report report) {
   const Lock lock(mutex_);
-  if (stop_) return;
+  // A gang that was asked to stop saves first, and its state may come after another rank's request.
+  if (stop_ && !std::holds_alternative<executor::report::GangSaid>(report)) return;
   if (const auto* wanted = std::get_if<executor::report::StopWanted>(&report))
     return cluster_.send_all(stop_.emplace(command::Stop{wanted->status, true}));
   if (const auto* published = std::get_if<executor::report::Published>(&report)) {

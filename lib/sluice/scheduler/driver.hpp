@@ -28,8 +28,8 @@ void replay(const Updates& updates);
 /// There is no scheduler thread. Whichever thread has news takes the lock and advances the state machine.
 class Driver final : public executor::Supervisor, public std::enable_shared_from_this<Driver> {
  public:
-  /// `options.emit` and `options.accumulate` are set here. `run` is null without a checkpoint folder.
-  Driver(executor::Cluster& cluster, SchedulerOptions options, RunFolder* run);
+  /// `options.emit` and `options.accumulate` are set here.
+  Driver(executor::Cluster& cluster, SchedulerOptions options);
 
   [[nodiscard]] RunFolder* run_folder() const { return run_; }
 

@@ -37,6 +37,12 @@ std::vector<std::size_t> Goal::missing() const {
   return positions;
 }
 
+void Goal::start_over_with(PartitionId members) {
+  last_->partitions = members;
+  partitions_ = all_partitions(*last_);
+  reader_->shuffle->outputs.assign(members, {});
+}
+
 TaskHistory Goal::history_or_none(std::size_t position) const {
   const auto found = histories_.find(position);
   return found == histories_.end() ? TaskHistory() : found->second;

@@ -49,6 +49,9 @@ class Goal {
   [[nodiscard]] TaskHistory& history(std::size_t position) { return histories_[position]; }
   [[nodiscard]] TaskHistory history_or_none(std::size_t position) const;
 
+  /// For a shuffle whose map side is a gang: forgets all its output, and expects that many members'.
+  void start_over_with(PartitionId members);
+
   /// Keeps what a successful attempt made. False if an earlier one has already been counted in the accumulators.
   bool accept(std::size_t position, int rank, executor::TaskReport& report);
   [[nodiscard]] std::uint64_t result_bytes() const { return result_bytes_; }

@@ -67,6 +67,8 @@ struct Cache {
   std::size_t held = 0;
   /// Of the shuffled data that the blocks were made from.
   std::uint64_t basis = 0;
+  /// The blocks are the data itself, so no other level applies.
+  bool fixed = false;
 
   void set(PartitionId partition, CachedPartition place) {
     held += (place.rank != kNoRank ? 1 : 0) - (partitions[partition].rank != kNoRank ? 1 : 0);
@@ -81,6 +83,15 @@ struct Cache {
   }
 };
 
+/// Makes a barrier stage of the map side of a shuffle.
+struct GangSpec {
+  Members members = Members::per_slot;
+  std::function<void(const SharedBytes&)> on_message = {};
+  std::optional<SharedBytes> state = {};
+  /// Of its output, once it has run to its end.
+  std::optional<std::uint64_t> fingerprint = {};
+};
+
 /// What an operation says about the dataset that it makes.
 struct DatasetSpec {
   std::string name;
@@ -91,6 +102,8 @@ struct DatasetSpec {
   std::optional<Partitioning> partitioning = {};
   /// One for each partition, sent only to the rank that computes it.
   std::vector<SharedBytes> slices = {};
+  /// If there are any, the only rank that can compute each partition.
+  std::vector<int> homes = {};
   std::unique_ptr<Shuffle> shuffle = {};
   std::unique_ptr<Survey> survey = {};
   storage::BucketId lanes = 1;
@@ -128,6 +141,8 @@ struct Dataset : DatasetSpec {
   /// How often what had been computed of it was void, because a shuffle behind it came out differently.
   unsigned rollbacks = 0;
   std::optional<Cache> cache;
+  std::unique_ptr<GangSpec> gang;  ///< on a shuffle's writer, whose parent is fitted to the gang
+  std::vector<PartitionId> cuts;   ///< if it is fitted
   std::weak_ptr<Driver> driver;
 };
 

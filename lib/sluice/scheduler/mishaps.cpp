@@ -33,9 +33,12 @@ std::optional<TaskFailure> Scheduler::suspect_tasks_on(int rank, StageId id, con
 void Scheduler::recover(std::span<const int> lost, std::span<const executor::SurvivingTask> running) {
   if (!lost.empty()) emit(event::RanksLost{{lost.begin(), lost.end()}});
   std::optional<TaskFailure> conviction;
-  for (const auto& [id, stage] : stages_)
+  for (const auto& [id, stage] : stages_) {
+    if (!stage.seats.empty()) conviction = suspect_gang(lost, id, stage);
     for (const int rank : lost)
-      if (auto failure = suspect_tasks_on(rank, id, stage)) conviction = std::move(failure);
+      if (auto failure = stage.seats.empty() ? suspect_tasks_on(rank, id, stage) : std::nullopt)
+        conviction = std::move(failure);
+  }
   dispatcher_.reset_without(lost, running);
   first_since_recovery_ = next_stage_;
   catalog_.lose(lost);
@@ -56,7 +59,7 @@ void Scheduler::recover(std::span<const int> lost, std::span<const executor::Sur
       stage.phase = Stage::Phase::draining;
       for (std::size_t index = 0; index < stage.open.size(); ++index)
         if (stage.open[index] && !running_by_stage[id].contains(index)) stage.close(index);
-      if (stage.unfinished == 0) end_stage(id, false);
+      if (stage.unfinished == 0 || !stage.seats.empty()) end_stage(id, false);
     }
     restart_job();
   });

@@ -1,11 +1,15 @@
 #include "sluice/scheduler/placement.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/container/flat_map.hpp>
 #include <boost/container/small_vector.hpp>
 #include <map>
 #include <numeric>
 #include <set>
+
+#include "sluice/base/error.hpp"
 
 namespace sluice::scheduler {
 namespace {
@@ -96,9 +100,13 @@ Placement place_tasks(std::span<const TaskInputs> tasks, std::span<const unsigne
   Placement placement{std::vector<int>(tasks.size(), kNoRank), {}};
   std::vector<Demand> demands;
   double total = 0;
-  for (std::size_t task = 0; task < tasks.size(); ++task)
-    if (!tasks[task].needs.empty()) total += demands.emplace_back(demand_of(task, tasks[task].needs)).cost;
-  if (demands.empty()) return placement;
+  for (std::size_t task = 0; task < tasks.size(); ++task) {
+    const int home = placement.ranks[task] = tasks[task].home;
+    if (home != kNoRank && capacities[static_cast<std::size_t>(home)] == 0)
+      throw Error(fmt::format("a task needs a local array of rank {}, which is lost", home));
+    if (home == kNoRank && !tasks[task].needs.empty())
+      total += demands.emplace_back(demand_of(task, tasks[task].needs)).cost;
+  }
   std::ranges::stable_sort(demands, std::greater{}, [](const Demand& d) { return std::pair(d.mostly_cached, d.cost); });
 
   const double share = total / std::accumulate(capacities.begin(), capacities.end(), 0.0);

@@ -14,12 +14,22 @@
 
 namespace sluice::scheduler {
 
+/// A member's place in a gang.
+struct Seat {
+  int rank;
+  unsigned cores;
+};
+
+/// `cores` is the least that a member needs.
+[[nodiscard]] std::vector<Seat> seats_of_gang(Members members, std::span<const unsigned> slots, unsigned cores);
+
 /// What a stage is started from. Each vector that is not empty has an element for each task.
 struct TaskGroup {
   DispatchRules rules;
   std::vector<std::size_t> positions;  ///< in the goal, ascending
   std::vector<TaskInputs> inputs;
   std::vector<SavedTask> saved;  ///< if the tasks are only to be restored
+  std::vector<Seat> seats;       ///< if they are a gang
 };
 
 struct RunningStage : TaskGroup {
@@ -50,6 +60,7 @@ struct RunningStage : TaskGroup {
   std::size_t unfinished = 0;
   std::vector<PendingTask> unlaunched;  ///< during the exchange
   std::map<std::size_t, Updates> updates;
+  std::map<std::size_t, executor::TaskReport> member_reports;  ///< which count only all together
 
   std::vector<Dataset*> persisted;  ///< that it reads or fills
   std::vector<executor::Transfer> replicas;

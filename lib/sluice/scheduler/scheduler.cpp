@@ -87,13 +87,17 @@ void Scheduler::step(FunctionRef<void()> first) {
 
 void Scheduler::pursue(Goal& goal) {
   if (goal.awaited > 0 || (&goal != root_ && goal.dependents.empty())) return;
+  if (gang_running_) return deferred_.push_back(&goal);
   TaskGroup all;
   all.positions = goal.missing();
   for (const StageId id : goal.stages)
     std::erase_if(all.positions,
                   [&stage = stages_.at(id)](std::size_t position) { return stage.open_index(position).has_value(); });
   if (all.positions.empty() && !goal.stages.empty()) return;
+
   if (all.positions.empty() && goal.reader() == nullptr) return meet(goal);
+
+  if (goal.last().gang && !all.positions.empty()) return pursue_gang(goal);
 
   StagePlanner planner(goal.last());
   all.inputs.reserve(all.positions.size());
@@ -134,8 +138,8 @@ void Scheduler::start_stage(Goal& goal, const StagePlanner& planner, TaskGroup g
   stage.fills_cache = planner.fills_cache();
   stage.basis = planner.basis();
   stage.valuable = planner.reads_valuable();
-  stage.may_be_copied = !goal.last().writes_in_place && stage.saved.empty() && stage.rules.caution == Caution::none &&
-                        stage.rules.only.empty();
+  stage.may_be_copied = stage.seats.empty() && !goal.last().writes_in_place && stage.saved.empty() &&
+                        stage.rules.caution == Caution::none && stage.rules.only.empty();
   stage.rules.cores = planner.plan().cores;
   stage.rules.balanced = stage.fills_cache;
   emit(event::StageStarted{jobs_ - 1, id, stage.name, stage.unfinished});
@@ -143,20 +147,26 @@ void Scheduler::start_stage(Goal& goal, const StagePlanner& planner, TaskGroup g
 
   const std::vector<unsigned> capacities = dispatcher_.capacities(stage.rules);
   if (std::ranges::max(capacities) == 0) refuse_for_want_of_ranks(id, stage, slots());
+  for (std::size_t member = 0; member < stage.seats.size(); ++member)
+    stage.inputs[member].home = stage.seats[member].rank;
   Placement placement = place_tasks(stage.inputs, capacities);
   stage.unlaunched.resize(stage.unfinished);
   for (std::size_t index = 0; index < stage.unfinished; ++index) {
     PendingTask& task = stage.unlaunched[index];
     task.pinned = placement.ranks[index];
     task.spec.partition = goal.partition(stage.positions[index]);
-    task.spec.attempt = goal.history_or_none(stage.positions[index]).attempts;
+    task.spec.attempt = goal.history_or_none(stage.seats.empty() ? stage.positions[index] : 0).attempts;
+    task.spec.cores = stage.seats.empty() ? stage.rules.cores : stage.seats[index].cores;
     task.spec.slices = std::move(stage.inputs[index].slices);
     if (!stage.saved.empty()) task.spec.saved = stage.saved[index].blocks;
   }
 
   command::StartStage start{planner.plan()};
   start.plan.id = id;
-  if (options_.journal != nullptr) start.plan.saving = options_.journal->saving();
+  if (!stage.seats.empty())
+    start.plan.gang = plan_gang(stage);
+  else if (options_.journal != nullptr)
+    start.plan.saving = options_.journal->saving();
   cluster_.send_all(std::move(start));
   if (placement.transfers.empty())
     dispatcher_.add(id, stage.rules, std::move(stage.unlaunched));
@@ -183,6 +193,7 @@ void Scheduler::restart_job() {
     goal.awaited = 0;
     goal.dependents.clear();
   }
+  deferred_.clear();
   ready_.assign(root_ == nullptr ? 0 : 1, root_);
 }
 
@@ -197,6 +208,7 @@ void Scheduler::end_job(JobOutcome outcome) {
   }
   saver_.reset();
   ready_.clear();
+  deferred_.clear();
   goals_.clear();
   emit(event::JobEnded{jobs_ - 1, outcome.error == nullptr});
   outcome_ = std::move(outcome);

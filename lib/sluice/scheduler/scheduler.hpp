@@ -21,7 +21,10 @@ struct SchedulerOptions {
   unsigned task_attempts = 4;
   std::uint64_t max_result_size = 0;
   bool speculates = false;
-  /// Null without a checkpoint folder.
+  std::vector<std::string> hosts;  ///< of each rank
+  double save_every = 0;
+  // Both are null without a checkpoint folder.
+  RunFolder* run = nullptr;
   Journal* journal = nullptr;
   EventListener emit;
   /// Gets each task's update once, and a stage's in partition order.
@@ -84,6 +87,14 @@ class Scheduler {
   void seal(StageId id, Stage& stage);
   void end_stage(StageId id, bool succeeded);
 
+  // Barrier stages: gang_stages.cpp
+
+  void pursue_gang(Goal& goal);
+  [[nodiscard]] executor::GangPlan plan_gang(const Stage& stage) const;
+  void on(int rank, executor::report::GangSaid& said);
+  void on_member(int rank, Stage& stage, executor::TaskReport& report);
+  [[nodiscard]] std::optional<TaskFailure> suspect_gang(std::span<const int> lost, StageId id, const Stage& stage);
+
   // Lost ranks and stragglers: mishaps.cpp
 
   [[nodiscard]] std::optional<TaskFailure> suspect_tasks_on(int rank, StageId id, const Stage& stage);
@@ -107,6 +118,8 @@ class Scheduler {
   Goal* root_ = nullptr;
   std::map<DatasetId, Goal> goals_;  // by their last datasets
   std::deque<Goal*> ready_;
+  std::vector<Goal*> deferred_;  // until no stage is running
+  bool gang_running_ = false;
   std::map<StageId, Stage> stages_;
   std::optional<JobSaver> saver_;
   std::optional<JobOutcome> outcome_;

@@ -4,6 +4,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 
+#include "sluice/base/error.hpp"
 #include "sluice/scheduler/digests.hpp"
 
 namespace sluice::scheduler {
@@ -33,6 +34,12 @@ std::vector<Dataset*> sources_of(Dataset& dataset) {
 }
 
 }  // namespace
+
+void forget_cached(std::span<const Need> needs) {
+  if (std::ranges::none_of(needs, &Need::cached)) throw InternalError("a task lost its input");
+  for (const Need& need : needs)
+    if (need.cached && need.dataset->cache) need.dataset->cache->set(need.partition, {});
+}
 
 std::vector<Dataset*> unshuffled_in(std::span<const TaskInputs> tasks) {
   std::map<DatasetId, Dataset*> readers;
@@ -83,6 +90,7 @@ std::uint32_t StagePlanner::add_steps(Dataset& dataset, std::vector<executor::St
     step.lanes = dataset.lanes;
     step.seed = dataset.seed;
     step.pulls = dataset.pulls;
+    step.cuts = dataset.cuts;
     step.digest = dataset.digest;
     if (dataset.survey && dataset.survey->result) step.survey = *dataset.survey->result;
     if (dataset.survey && !dataset.survey->result) unsurveyed_.push_back(&dataset);
@@ -141,6 +149,7 @@ TaskInputs StagePlanner::inputs_of(PartitionId partition) {
       inputs.needs.push_back({&dataset, part, false});
     } else if (!dataset.slices.empty()) {
       inputs.slices.push_back({dataset.id, part, dataset.slices[part]});
+      if (!dataset.homes.empty()) inputs.home = dataset.homes[part];
     }
     for_each_source(step, part, [&](std::size_t input, PartitionId source) {
       walk_.emplace_back(step.inputs[input].step, source);

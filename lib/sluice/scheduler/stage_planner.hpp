@@ -16,8 +16,12 @@ struct Need {
 
 struct TaskInputs {
   std::vector<Need> needs;
+  int home = kNoRank;                   ///< if only one rank can run the task
   std::vector<executor::Slice> slices;  ///< in order of dataset and partition
 };
+
+/// The next stage then computes the cached blocks among these instead of counting on them.
+void forget_cached(std::span<const Need> needs);
 
 /// The datasets whose shuffles these tasks read, and which are not sealed.
 [[nodiscard]] std::vector<Dataset*> unshuffled_in(std::span<const TaskInputs> tasks);

@@ -28,13 +28,6 @@ void throw_if_failed(const std::optional<comm::RankError>& error, StageId stage,
         fmt::format("stage {} ({}) failed in its shuffle on rank {}: {}", stage, name, error->rank, error->message));
 }
 
-/// The goal's next stage then computes these blocks instead of counting on them.
-void forget_cached(std::span<const Need> needs) {
-  if (std::ranges::none_of(needs, &Need::cached)) throw InternalError("a task lost its input");
-  for (const Need& need : needs)
-    if (need.cached && need.dataset->cache) need.dataset->cache->set(need.partition, {});
-}
-
 }  // namespace
 
 void Scheduler::on(int /*rank*/, report::Exchanged& exchanged) {
@@ -71,6 +64,7 @@ void Scheduler::on_task(int rank, Stage& stage, executor::TaskReport& report) {
   emit(event::TaskEnded{report.stage, goal.partition(position), goal.history_or_none(position).attempts, rank,
                         report.slot, report.outcome, report.metrics, report.error});
   if (!stage.open[report.index]) return;
+  if (!stage.seats.empty()) return on_member(rank, stage, report);
   switch (report.outcome) {
     case TaskOutcome::succeeded:
       on_success(rank, stage, report);
@@ -167,6 +161,10 @@ void Scheduler::end_stage(StageId id, bool succeeded) {
   const auto node = stages_.extract(id);
   const Stage& stage = node.mapped();
   stage.goal->stages.erase(id);
+  if (stages_.empty()) {
+    gang_running_ = false;
+    std::ranges::copy(std::exchange(deferred_, {}), std::back_inserter(ready_));
+  }
   cluster_.send_all(command::EndStage{id});
   dispatcher_.remove(id);
   emit(event::StageEnded{id, succeeded});

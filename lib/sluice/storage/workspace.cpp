@@ -21,7 +21,7 @@ void Workspace::grow(std::size_t bytes) {
   while (budget_.stored_ + budget_.working_ + bytes > budget_.limit_) {
     if (budget_.evict_one(lock)) continue;
     // When every other task is waiting too, this one goes over the limit: someone has to finish.
-    if (budget_.working_tasks_ == own) break;
+    if (budget_.working_tasks_ == own || !may_wait_) break;
     budget_.working_tasks_ -= own;
     budget_.changed_.wait(lock);
     budget_.working_tasks_ += own;

@@ -9,7 +9,8 @@ namespace sluice::storage {
 /// The total that one task's reservations hold. Used by one thread.
 class Workspace {
  public:
-  explicit Workspace(MemoryBudget& budget) : budget_(budget) {}
+  /// One that `may_wait` waits for other tasks to return memory. A gang's members cannot: they wait for each other.
+  explicit Workspace(MemoryBudget& budget, bool may_wait = true) : budget_(budget), may_wait_(may_wait) {}
 
   [[nodiscard]] std::size_t peak() const { return peak_; }
 
@@ -19,6 +20,7 @@ class Workspace {
   void shrink(std::size_t bytes);
 
   MemoryBudget& budget_;
+  bool may_wait_;
   std::size_t held_ = 0;
   std::size_t peak_ = 0;
 };

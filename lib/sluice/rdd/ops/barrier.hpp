@@ -40,7 +40,8 @@ struct RunMember {
 /// How many members a gang would have now.
 [[nodiscard]] PartitionId gang_size(const DatasetPtr& input, Members members);
 /// `member` makes frames, and `reader` rows of those.
-[[nodiscard]] DatasetPtr run_as_gang(const DatasetPtr& input, Members members, PartitionId outputs, Recipe member, Recipe reader);
+[[nodiscard]] DatasetPtr run_as_gang(const DatasetPtr& input, scheduler::GangSpec gang, PartitionId outputs,
+                                     Recipe member, Recipe reader);
 
 }  // namespace sluice::rdd
 
@@ -50,21 +51,35 @@ namespace sluice {
 template <class T>
 class Barrier {
  public:
-  Barrier(rdd::DatasetPtr input, Members members) : input_(std::move(input)), members_(members) {}
+  Barrier(rdd::DatasetPtr input, Members members) : input_(std::move(input)), gang_{members} {}
+
+  /// Has `callback` get what members pass to Gang::tell_driver. It is called as an EventListener is: one call at a
+  /// time, from any thread, and it must be quick and not call into Sluice.
+  template <class V>
+  [[nodiscard]] Barrier on_message(std::function<void(const V&)> callback) const {
+    Barrier listening = *this;
+    listening.gang_.on_message = [callback = std::move(callback)](const SharedBytes& bytes) {
+      serial::Reader reader(bytes);
+      if (serial::decode<std::uint64_t>(reader) != serial::type_tag<V>())
+        throw UsageError("a gang told the driver a value of another type than on_message takes");
+      if (callback) callback(serial::decode<V>(reader));
+    };
+    return listening;
+  }
 
   /// Calls f(Gang&, GangRows<T>&, emit, extra...) for each member, once all have their rows. It may be mutable. Each
   /// member gets a run of the input's partitions, which may be empty, and the result has the members' rows in order.
   template <class U, class F, class... Extra>
   [[nodiscard]] Rdd<U> map_partitions(F f, const Extra&... extra) const {
-    const PartitionId outputs = rdd::gang_size(input_, members_);
-    return Rdd<U>(rdd::run_as_gang(input_, members_, outputs,
+    const PartitionId outputs = rdd::gang_size(input_, gang_.members);
+    return Rdd<U>(rdd::run_as_gang(input_, gang_, outputs,
                                    rdd::recipe<rdd::RunMember<T, U, Packed<F, Extra...>>>(with(f, extra...), outputs),
                                    rdd::recipe<rdd::ReadLanes<U>>()));
   }
 
  private:
   rdd::DatasetPtr input_;
-  Members members_;
+  scheduler::GangSpec gang_;
 };
 
 }  // namespace sluice

@@ -1,17 +1,10 @@
 // Datasets that are written to the checkpoint folder, and read from there from then on.
 #pragma once
-#include <typeinfo>
 
 #include "sluice/rdd/shuffle.hpp"
+#include "sluice/serial/type_tag.hpp"
 
 namespace sluice::rdd {
-
-/// Tells types apart, within one build.
-template <class T>
-[[nodiscard]] std::uint64_t type_tag() {
-  const std::string_view name = typeid(T).name();
-  return hash_bytes(name.data(), name.size());
-}
 
 template <class T>
 struct EncodeFrames {
@@ -40,7 +33,7 @@ struct CheckpointRows {
 
   template <class T>
   [[nodiscard]] static CheckpointRows of() {
-    return {type_tag<T>(), recipe<EncodeFrames<T>>(), recipe<ReadCheckpoint<T>>()};
+    return {serial::type_tag<T>(), recipe<EncodeFrames<T>>(), recipe<ReadCheckpoint<T>>()};
   }
 };
 

@@ -35,7 +35,8 @@ void read_block(const Call& call, const storage::FrameSet& block, FunctionRef<vo
 template <class T>
 class ObjectBlock final : public storage::Block {
  public:
-  explicit ObjectBlock(storage::BlockId id) : id_(id) {}
+  /// It starts with `lent` rows, which are not its own.
+  explicit ObjectBlock(storage::BlockId id, std::span<const T> lent = {}) : id_(id), lent_(lent) {}
 
   /// False if the budget has no room for them.
   [[nodiscard]] bool try_append(storage::MemoryBudget& budget, std::span<const T> rows) {
@@ -57,6 +58,7 @@ class ObjectBlock final : public storage::Block {
   }
 
   void read(Consume<T> consume) const {
+    if (!lent_.empty()) consume(lent_);
     for (const auto& chunk : chunks_) consume(chunk.span());
   }
 
@@ -78,6 +80,7 @@ class ObjectBlock final : public storage::Block {
   }
 
   storage::BlockId id_;
+  std::span<const T> lent_;
   storage::Charge charge_;
   std::vector<RowVector<T>> chunks_;
   std::size_t rows_ = 0;
