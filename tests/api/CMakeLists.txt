@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sluice_user LANGUAGES CXX)
 find_package(Sluice REQUIRED)
 
-foreach(name IN ITEMS orders words captures_reference)
+foreach(name IN ITEMS orders words training captures_reference)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE Sluice::sluice)
 endforeach()

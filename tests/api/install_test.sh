@@ -14,9 +14,9 @@ cp -r "$checkout/tests/api" user
 export CCACHE_BASEDIR=$scratch
 expect_status 0 "$cmake" -S user -B user/build -DCMAKE_PREFIX_PATH="$scratch/installed" "$@"
 expect_in out 'compiled with -O2'
-expect_status 0 "$cmake" --build user/build --parallel 2 --target orders words
+expect_status 0 "$cmake" --build user/build --parallel 2 --target orders words training
 
-for name in orders words; do
+for name in orders words training; do
   for ranks in 1 2 3 5; do
     expect_status 0 installed/bin/sluice run -n "$ranks" "user/build/$name"
     diff "user/$name.expected" out || fail "$name printed something else on $ranks ranks"

@@ -1,5 +1,7 @@
 # Makes a program and a test of each ```cpp block that has a main, in README.md and docs/.
 
+find_package(MPI REQUIRED COMPONENTS CXX)
+
 function(write_if_changed path content)
   file(WRITE ${path}.new "${content}")
   file(COPY_FILE ${path}.new ${path} ONLY_IF_DIFFERENT)
@@ -43,7 +45,7 @@ foreach(page IN LISTS pages)
 
     add_executable(${name} ${stem}.cpp)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-    target_link_libraries(${name} PRIVATE Sluice::sluice)
+    target_link_libraries(${name} PRIVATE Sluice::sluice MPI::MPI_CXX)
     add_dependencies(sluice-tests ${name})
     sluice_test(docs/${title}-${number} 120 bash ${CMAKE_CURRENT_SOURCE_DIR}/run_example.sh ${stem} ${expected})
   endwhile()

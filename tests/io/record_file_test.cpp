@@ -30,9 +30,7 @@ TEST_CASE("a record file has the bytes of format 1, and any damage to it is noti
   io::write_record_file(path, bytes_of("a longer value"));
   io::write_record_file(path, bytes_of("value"));
   CHECK(names_in(folder.path()) == Strings{"record"});
-  CHECK(content_of(path) == std::string("SLUICE\1\0\5\0\0\0\0\0\0\0@SUM@"
-                                        "value",
-                                        29));
+  CHECK(content_of(path) == std::string("SLUICE\1\0\5\0\0\0\0\0\0\0\201\112\315\212\034\340\055\151value", 29));
   CHECK(io::as_chars(io::read_record_file(path)->bytes()) == "value");
   check_damage_is_noticed(folder, "record", 29, [&] { (void)io::read_record_file(path); });
 }

@@ -88,7 +88,7 @@ TEST_CASE("a task can have several cores for OpenMP") {
     members.add(1);
   });
   CHECK(members.value() == 4 * cores);
-  CHECK_THROWS_WITH(rows.with_task_cores(cores + 1).count(), ContainsSubstring("no rank has more"));
+  CHECK_THROWS_WITH(rows.with_task_cores(cores + 1).count(), ContainsSubstring("no rank that is alive has more"));
 }
 
 TEST_CASE("tasks run where their cached rows are") {
