@@ -19,7 +19,7 @@ if [[ -n ${SLUICE_MPI_HAS_ULFM:-} ]]; then
   MISHAP=throw expect_status 0 run -n 3 sluice-scenarios rounds mpi
   expect_equal "$total 20 3" "$(cat out)"
   for way in slots ranks mpi; do
-    MISHAP=kill expect_status 0 run -n 4 sluice-scenarios rounds "$way"
+    MISHAP='kill' expect_status 0 run -n 4 sluice-scenarios rounds "$way"
     expect_in out "$total 20 "
   done
 fi

@@ -16,13 +16,18 @@ HERE = Path(__file__).parent
 CORES = len(os.sched_getaffinity(0))
 MEMORY_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 DATA_WORKLOADS = ("wordcount", "sort", "reduce", "join")
-WORKLOADS = (*DATA_WORKLOADS, "tasks", "jobs", "startup")
+ITERATIVE_WORKLOADS = ("pagerank", "kmeans", "logreg")
+MAIN_WORKLOADS = (*DATA_WORKLOADS, *ITERATIVE_WORKLOADS, "tasks", "jobs", "barrier", "startup")
+GRAPH_WORKLOADS = ("components", "triangles", "shortest-paths", "label-propagation")
+WORKLOADS = (*MAIN_WORKLOADS, *GRAPH_WORKLOADS, "linreg", "pca", "gbt", "mlp", "als")
+# The others' results depend on each engine's random start, ties or scaling.
+EXACT_WORKLOADS = (*DATA_WORKLOADS, "tasks", "jobs", "barrier", "startup", "components", "triangles", "shortest-paths")
 
 
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    result: int
+    result: float
     shuffled_bytes: int
     peak_bytes: int
 
@@ -71,7 +76,12 @@ def sluice_engines() -> list[Engine]:
 
 
 def handwritten() -> Engine:
-    return Engine("Hand-written", ["handwritten-peer"], DATA_WORKLOADS, environment={"OMP_NUM_THREADS": str(CORES)})
+    return Engine(
+        "Hand-written",
+        ["handwritten-peer"],
+        DATA_WORKLOADS + ITERATIVE_WORKLOADS,
+        environment={"OMP_NUM_THREADS": str(CORES)},
+    )
 
 
 def spark() -> Engine:
@@ -96,7 +106,7 @@ def spark() -> Engine:
     return Engine(
         "Spark",
         [*command, "--class", "SparkPeer", str(jar)],
-        WORKLOADS,
+        tuple(name for name in WORKLOADS if name != "mlp"),  # its perceptron has no mini-batches
         variants=("", "-df"),
         environment={"SPARK_HOME": str(home), "JAVA_HOME": str(java_home), "SPARK_LOCAL_IP": "127.0.0.1"},
     )
@@ -107,9 +117,15 @@ def dataframe_engine(name: str) -> Engine:
     return Engine(name, command, ("wordcount", "reduce", "join"))
 
 
+def scikit_learn() -> Engine:
+    command = [sys.executable, str(HERE / "sklearn_peer.py")]
+    return Engine("scikit-learn", command, ("kmeans", "logreg", "linreg", "pca", "gbt", "mlp"))
+
+
 PEERS: dict[str, Callable[[], Engine]] = {
     "handwritten": handwritten,
     "spark": spark,
+    "sklearn": scikit_learn,
     "duckdb": lambda: dataframe_engine("DuckDB"),
     "polars": lambda: dataframe_engine("Polars"),
 }

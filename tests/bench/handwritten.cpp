@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <cinttypes>
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
@@ -20,6 +19,8 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "handwritten_iterative.hpp"
 
 namespace {
 
@@ -216,11 +217,12 @@ int main(int argc, char** argv) {
                                                                        {"reduce", [&] { return reduce(scale); }},
                                                                        {"join", [&] { return join(scale); }}};
   for (const char* name : std::span(argv + 4, argv + argc)) {
+    const auto iterative = workloads.contains(name) ? nullptr : prepare_iterative(name, folder);
     for (int run = 0; run < std::stoi(argv[3]); ++run) {
       const double start = omp_get_wtime();
-      const std::int64_t result = workloads.at(name)();
-      std::printf("{\"engine\": \"handwritten\", \"workload\": \"%s\", \"seconds\": %.6f, \"result\": %" PRId64 "}\n",
-                  name, omp_get_wtime() - start, result);
+      const std::string result = iterative ? std::to_string(iterative()) : std::to_string(workloads.at(name)());
+      std::printf("{\"engine\": \"handwritten\", \"workload\": \"%s\", \"seconds\": %.6f, \"result\": %s}\n", name,
+                  omp_get_wtime() - start, result.c_str());
     }
   }
 }

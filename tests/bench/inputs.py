@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv, parquet
 
 SEED = 1
 
@@ -27,15 +30,42 @@ def write_records(path: Path, rng: np.random.Generator, count: int) -> None:
             out.write(rng.bytes(100 * min(1_000_000, count - start)))
 
 
+def write_edges(path: Path, rng: np.random.Generator, count: int) -> None:
+    """An R-MAT graph with Graph500's parameters, one tab-separated edge a line."""
+    bits = int(np.log2(count / 16))
+    source, target = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    for _ in range(bits):
+        quadrant = np.searchsorted([0.57, 0.76, 0.95], rng.random(count))
+        source, target = source * 2 + quadrant // 2, target * 2 + quadrant % 2
+    names = rng.permutation(1 << bits)
+    options = csv.WriteOptions(include_header=False, delimiter="\t")
+    csv.write_csv(pa.table({"source": names[source], "target": names[target]}), path, options)
+
+
+def write_points(path: Path, rng: np.random.Generator, count: int) -> None:
+    """32 overlapping clusters in 32 dimensions, with noisy linear labels. Spark's copy goes beside `path`."""
+    features = rng.normal(0, 1, (32, 32))[rng.integers(0, 32, count)] + rng.normal(0, 1, (count, 32))
+    labels = (features @ rng.normal(0, 1, 32) + rng.logistic(0, 2, count) > 0).astype(np.float64)
+    rows = pa.table({"features": pa.FixedSizeListArray.from_arrays(features.ravel(), 32), "label": labels})
+    parquet.write_table(rows, path.with_suffix(".parquet"), row_group_size=125_000)
+    with h5py.File(path, "w") as out:
+        out["features"], out["labels"] = features, labels
+
+
 def make_missing_inputs(folder: Path, scale: float) -> None:
     """Fills `folder` unless it has the inputs already. Raises ValueError if those are of another scale."""
-    words, records = folder / "words.txt", folder / "records.bin"
+    records = folder / "records.bin"
     record_count = int(10_000_000 * scale)
     if records.exists() and records.stat().st_size != 100 * record_count:
         raise ValueError(f"{folder} holds inputs of another scale than {scale}")
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(SEED)
-    for path, write, count in (words, write_words, int(6_000_000 * scale)), (records, write_records, record_count):
+    for path, write, count in (
+        (folder / "words.txt", write_words, int(6_000_000 * scale)),
+        (records, write_records, record_count),
+        (folder / "edges.txt", write_edges, int(2**24 * scale)),
+        (folder / "points.h5", write_points, int(2_000_000 * scale)),
+    ):
         if not path.exists():
             unfinished = path.with_suffix(".unfinished")
             write(unfinished, rng, count)

@@ -11,16 +11,21 @@ from engines import CORES, DATA_WORKLOADS, MEMORY_BYTES, Engine, Run
 
 Measurements = dict[str, dict[str, list[Run]]]  # by workload, then by the engine's name
 
-# The peer that each workload is held to, and the most of that peer's time that one rank may take.
+# The peers that each workload is held to, and the most of a peer's time that one rank may take.
 TIME_TARGETS = {
-    "wordcount": ("Hand-written", 1.9),
-    "sort": ("Hand-written", 1.5),
-    "reduce": ("Hand-written", 1.75),
-    "join": ("Hand-written", 2.7),
-    "tasks": ("Spark", 1 / 100),
-    "jobs": ("Spark", 1 / 50),
-    "startup": ("Spark", 1 / 20),
+    "wordcount": {"Hand-written": 1.9},
+    "sort": {"Hand-written": 1.5},
+    "reduce": {"Hand-written": 1.75},
+    "join": {"Hand-written": 2.7},
+    "pagerank": {"Hand-written": 1.5},
+    "kmeans": {"Hand-written": 1.0},
+    "logreg": {"Hand-written": 1.4},
+    "tasks": {"Spark": 1 / 100},
+    "jobs": {"Spark": 1 / 50},
+    "barrier": {"Spark": 1 / 1000},
+    "startup": {"Spark": 1 / 20},
 }
+OTHER_TIME_TARGETS = {"Spark": 1 / 10, "scikit-learn": 1.0}
 ALLOWANCE_FOR_RANKS = 1.3
 MEMORY_PER_SHUFFLED_BYTE = 2.5
 MEMORY_PER_RANK = 200e6
@@ -49,15 +54,14 @@ def time_table(measurements: Measurements, engines: list[Engine]) -> str:
 def target_table(measurements: Measurements, sluices: list[Engine]) -> str:
     rows = []
     for workload, runs in measurements.items():
-        peer, share = TIME_TARGETS[workload]
-        for sluice in sluices:
-            limit = share * (ALLOWANCE_FOR_RANKS if sluice.ranks > 1 else 1)
-            if peer in runs:
-                ratio = best(runs[sluice.name]) / best(runs[peer])
-                rows.append([workload, sluice.name, peer, f"{ratio:.3g}", f"{limit:.3g}", verdict(ratio, limit)])
-            else:
-                rows.append([workload, sluice.name, peer, "", f"{limit:.3g}", "peer not run"])
-    return table(["Workload", "Engine", "Peer", "Time ÷ peer's", "At most", "Target"], rows)
+        for peer, share in TIME_TARGETS.get(workload, OTHER_TIME_TARGETS).items():
+            if peer not in runs:
+                continue
+            ratios = [best(runs[sluice.name]) / best(runs[peer]) for sluice in sluices]
+            limits = [share * (ALLOWANCE_FOR_RANKS if sluice.ranks > 1 else 1) for sluice in sluices]
+            worst = max(ratio / limit for ratio, limit in zip(ratios, limits, strict=True))
+            rows.append([workload, peer, *(f"{ratio:.2g}" for ratio in ratios), f"{share:.3g}", verdict(worst, 1)])
+    return table(["Workload", "Time ÷ that of", *(sluice.name for sluice in sluices), "At most", "Target"], rows)
 
 
 def memory_table(measurements: Measurements, sluices: list[Engine]) -> str:
@@ -79,7 +83,7 @@ def first_line(*command: str) -> str:
 def machine_description() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     tools = [first_line(tool, "--version") for tool in ("sluice", "g++", "mpirun")]
-    peers = [f"{package} {version(package)}" for package in ("pyspark", "duckdb", "polars")]
+    peers = [f"{package} {version(package)}" for package in ("pyspark", "duckdb", "polars", "scikit-learn")]
     return (
         f"{model[1] if model else platform.machine()}, {CORES} cores, {MEMORY_BYTES / 2**30:.0f} GiB, "
         f"{platform.system()} {platform.release()}.\n{'; '.join(tools + peers)}."

@@ -5,15 +5,17 @@ import sys
 from pathlib import Path
 
 import report
-from engines import DATA_WORKLOADS, PEERS, WORKLOADS, sluice_engines
+from engines import DATA_WORKLOADS, EXACT_WORKLOADS, MAIN_WORKLOADS, PEERS, WORKLOADS, sluice_engines
 from inputs import make_missing_inputs
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/bench/compare", description=__doc__)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS, help="default: all")
+    parser.add_argument(
+        "--workloads", nargs="+", choices=WORKLOADS, default=MAIN_WORKLOADS, help="default: those up to startup"
+    )
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: all")
-    parser.add_argument("--scale", type=float, default=1.0, help="default: 1, which is 1.5 GB of files")
+    parser.add_argument("--scale", type=float, default=1.0, help="default: 1, which is 2.7 GB of files")
     parser.add_argument("--runs", type=int, default=3, help="of each workload; the best counts (default: 3)")
     parser.add_argument("--data", type=Path, help="where the inputs are, or are to be made (default: in the cache)")
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
@@ -26,7 +28,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     folder = (args.data or args.cache / f"bench-inputs-{args.scale:g}").absolute()
-    if {"wordcount", "sort"} & set(args.workloads):
+    if set(args.workloads) - {"reduce", "join", "tasks", "jobs", "barrier", "startup"}:
         make_missing_inputs(folder, args.scale)
     sluices = sluice_engines()
     engines = sluices + [PEERS[name]() for name in args.peers]
@@ -39,7 +41,7 @@ def main() -> None:
                 runs[engine.name] = engine.measure(workload, folder, args.scale, args.runs)
                 print(f"{workload}, {engine.name}: {report.best(runs[engine.name]):.3g} s", file=sys.stderr)
         results = {name: {run.result for run in its_runs} for name, its_runs in runs.items()}
-        if len(set().union(*results.values())) > 1:
+        if workload in EXACT_WORKLOADS and len(set().union(*results.values())) > 1:
             disagreements.append(f"the results of {workload} differ: {results}")
 
     sections = [
