@@ -4,9 +4,9 @@ import json
 import sys
 import time
 import warnings
-from typing import Any
 
 import h5py
+from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -14,7 +14,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 
-def estimator(workload: str) -> Any:
+def estimator(workload: str) -> BaseEstimator:
     return {
         "kmeans": KMeans(32, init="random", n_init=1, max_iter=10, tol=0, random_state=1),
         "logreg": LogisticRegression(max_iter=20, tol=0),
