@@ -21,6 +21,8 @@ dependencies:
   - cli11
   - nlohmann_json
   - xxhash
+  - libdeflate
+  - libpng
   - zlib
   - zstd
   - catch2=3

@@ -57,7 +57,7 @@ missing_debian_packages() {
   if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi # its default Boost is too old
   for package in g++ cmake ninja-build ccache libopenmpi-dev openmpi-bin libhdf5-openmpi-dev "libboost$boost-dev" \
     "libboost-context$boost-dev" "libboost-serialization$boost-dev" libeigen3-dev libfmt-dev libcli11-dev libxxhash-dev zlib1g-dev \
-    libzstd-dev zstd nlohmann-json3-dev catch2; do
+    libdeflate-dev libpng-dev libzstd-dev zstd nlohmann-json3-dev catch2; do
     [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || echo "$package"
   done
 }
@@ -66,7 +66,7 @@ missing_debian_packages() {
 suggest_packages() {
   local missing sudo='sudo '
   if ! type -P dpkg-query >/dev/null; then
-    say "Sluice needs g++ 12, CMake 3.25, Open MPI, HDF5, Boost 1.81, Eigen, fmt, CLI11, xxHash, zlib and zstd, and its tests" \
+    say "Sluice needs g++ 12, CMake 3.25, Open MPI, HDF5, Boost 1.81, Eigen, fmt, CLI11, xxHash, libdeflate, libpng, zlib and zstd, and its tests" \
       "Catch2 and nlohmann-json. Install or load them, or put micromamba, mamba or conda on PATH."
     return
   fi

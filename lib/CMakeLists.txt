@@ -16,6 +16,8 @@ find_package(Eigen3 CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
+find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # What base/ uses.
@@ -27,9 +29,9 @@ target_link_options(sluice-base-dependencies INTERFACE LINKER:--as-needed)
 
 # What the library's sources and its tests use, and its headers do not.
 add_library(sluice-private-dependencies INTERFACE)
-target_include_directories(sluice-private-dependencies SYSTEM INTERFACE ${ZSTD_INCLUDE_DIR})
+target_include_directories(sluice-private-dependencies SYSTEM INTERFACE ${DEFLATE_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
 target_link_libraries(sluice-private-dependencies INTERFACE
-  sluice-base-dependencies Boost::context Eigen3::Eigen HDF5::HDF5 MPI::MPI_CXX ZLIB::ZLIB ${ZSTD_LIBRARY})
+  sluice-base-dependencies Boost::context Eigen3::Eigen HDF5::HDF5 MPI::MPI_CXX ZLIB::ZLIB ${DEFLATE_LIBRARY} ${ZSTD_LIBRARY})
 
 # base/ is also an archive of its own for the `sluice` command, which starts quickly by loading neither MPI nor HDF5.
 file(GLOB base_sources CONFIGURE_DEPENDS sluice/base/*.cpp)
@@ -51,7 +53,7 @@ target_link_options(sluice-library INTERFACE LINKER:--as-needed)
 
 # MPI's and HDF5's builds are not interchangeable, so the installed package names the very files that it was compiled
 # against, where a second search might find others.
-set(SLUICE_LINKED_FILES ${HDF5_C_LIBRARIES} ${MPI_CXX_LIBRARIES} ${ZLIB_LIBRARIES} ${ZSTD_LIBRARY})
+set(SLUICE_LINKED_FILES ${HDF5_C_LIBRARIES} ${MPI_CXX_LIBRARIES} ${ZLIB_LIBRARIES} ${DEFLATE_LIBRARY} ${ZSTD_LIBRARY})
 
 string(REGEX MATCH "^[0-9]+" SLUICE_COMPILER_MAJOR "${CMAKE_CXX_COMPILER_VERSION}")
 

@@ -135,7 +135,7 @@ TEST_CASE("an HDF5 value that the wanted type cannot hold is an error naming its
   const std::string path = write_dataset(folder, {{100'000, 2}, {}, H5T_IEEE_F64BE}, values);
   CHECK((values_of<float>(path, Number::f32) == values));
   CHECK(mentions(error_of([&] { return values_of<std::int64_t>(path, Number::i64, 3); }),
-                 "row 75000 holds 2.5, which int64 cannot represent; read the dataset as float64"));
+                 "row 75000 holds 2.5, which int64 cannot represent; read it as float64"));
 }
 
 TEST_CASE("HDF5 mistakes get one clear line") {
@@ -153,7 +153,7 @@ TEST_CASE("HDF5 mistakes get one clear line") {
   CHECK(mentions(error_for(folder.write("text.h5", "a,b\n1,2\n"), "x"), "not an HDF5 file"));
   CHECK(mentions(error_for(folder.write("empty.h5", ""), "x"), "not an HDF5 file"));
   CHECK(mentions(error_for(folder.path(), "x"), "it is a folder"));
-  CHECK(mentions(error_for(write_dataset(folder, {{2}, {}, H5T_C_S1}, {}), "/group/values"), "it holds strings"));
+  CHECK(mentions(error_for(write_dataset(folder, {{2}, {}, H5T_C_S1}, {}), "/group/values"), "each value is string"));
 }
 
 TEST_CASE("an HDF5 file that changes after planning is an error") {
@@ -187,7 +187,7 @@ void check_against_h5py(const std::string& path, const nlohmann::json& dataset) 
                           (type.starts_with("int") || type.starts_with("uint") || type.starts_with("float") ||
                            type.starts_with("enum") || type == "bool");
   if (!is_numeric) {
-    CHECK(mentions(error_of(read), "only integers and floating-point numbers"));
+    CHECK(mentions(error_of(read), "cannot be read as"));
     return;
   }
   const Doubles values = read();

@@ -84,7 +84,7 @@ TEST_CASE("an HDF5 dataset is read as arrays or vectors") {
   CHECK((context().hdf5<Numbers>(path, "x", Partitions{4}).flat_map([](const Numbers& row) { return row; }).collect() ==
          numbers(0, 3000)));
   CHECK(context().hdf5<std::array<double, 3>>(path, "x").max() == std::array<double, 3>{2997, 2998, 2999});
-  CHECK_THROWS_WITH(context().hdf5<double>(path, "x"), ContainsSubstring("has 3 number"));
+  CHECK_THROWS_WITH(context().hdf5<double>(path, "x"), ContainsSubstring("is 3 x int32"));
 }
 
 }  // namespace

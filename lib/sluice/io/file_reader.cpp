@@ -16,6 +16,10 @@ InputFile to_input_file(std::string path, const struct stat& status) {
                                                    static_cast<std::uint64_t>(status.st_mtim.tv_nsec))};
 }
 
+void check_unchanged(std::span<const InputFile> files) {
+ for (const InputFile& file : files) const FileReader opened(file);
+}
+
 FileReader::FileReader(const InputFile& file) : file_(file), descriptor_(Descriptor::open(file.path, O_RDONLY)) {
   check_unchanged();
 }

@@ -18,6 +18,9 @@ using ByteSource = std::function<std::size_t(std::span<char>)>;
 
 [[nodiscard]] InputFile to_input_file(std::string path, const struct stat& status);
 
+/// Throws FileError if any is no longer what was listed.
+void check_unchanged(std::span<const InputFile> files);
+
 class FileReader {
  public:
   /// `file` must outlive the reader. Checks that it is unchanged.

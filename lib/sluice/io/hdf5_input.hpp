@@ -1,4 +1,4 @@
-// Numeric HDF5 datasets as rows.
+// Numeric HDF5 datasets as packed rows whose width is known only at run time.
 #pragma once
 #include <cstddef>
 #include <cstdint>

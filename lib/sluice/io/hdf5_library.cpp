@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sluice/io/descriptor.hpp"
+
 namespace sluice::io {
 namespace {
 std::recursive_mutex library_mutex;
@@ -26,6 +28,20 @@ Hdf5Handle::~Hdf5Handle() {
   if (!is_valid()) return;
   const Hdf5Lock lock;
   H5Idec_ref(id_);
+}
+
+void naming_hdf5_errors(std::string_view action, std::string_view path, FunctionRef<void()> body) {
+  try {
+    body();
+  } catch (const Hdf5Error& error) {
+    throw_file_error(action, path, error.what());
+  }
+}
+
+std::string hdf5_text(FunctionRef<ssize_t(char*, std::size_t)> get) {
+  std::string text(static_cast<std::size_t>(hdf5_checked(get(nullptr, 0))), '\0');
+  hdf5_checked(get(text.data(), text.size() + 1));
+  return text;
 }
 
 std::string hdf5_failure() {

@@ -3,8 +3,11 @@
 #include <hdf5.h>
 
 #include <mutex>
+#include <stdexcept>
 #include <string>
 #include <utility>
+
+#include "sluice/base/function_ref.hpp"
 
 namespace sluice::io {
 
@@ -35,7 +38,8 @@ class Hdf5Handle {
   ~Hdf5Handle();
 
   [[nodiscard]] hid_t id() const { return id_; }
-  [[nodiscard]] bool is_valid() const { return id_ >= 0; }
+  [[nodiscard]] hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
+ [[nodiscard]] bool is_valid() const { return id_ >= 0; }
 
  private:
   hid_t id_;
@@ -43,5 +47,23 @@ class Hdf5Handle {
 
 /// The root cause of the call that just failed, on one line. Call it before any other HDF5 function.
 [[nodiscard]] std::string hdf5_failure();
+
+/// A cause alone. naming_hdf5_errors() adds the file and what was being done.
+class Hdf5Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+template <class Result>
+Result hdf5_checked(Result result) {
+  if (result < 0) throw Hdf5Error(hdf5_failure());
+  return result;
+}
+
+/// Turns an Hdf5Error from `body` into a FileError: "cannot ACTION 'PATH': CAUSE".
+void naming_hdf5_errors(std::string_view action, std::string_view path, FunctionRef<void()> body);
+
+/// For the calls that fill a buffer and return the text's length.
+[[nodiscard]] std::string hdf5_text(FunctionRef<ssize_t(char*, std::size_t)> get);
 
 }  // namespace sluice::io

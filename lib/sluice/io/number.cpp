@@ -28,6 +28,7 @@ auto with_type(Number type, Action action) {
     case Number::u64: return action(std::uint64_t{});
     case Number::f32: return action(float{});
     case Number::f64: return action(double{});
+    case Number::extended: return action(0.0L);
   }
   // clang-format on
   throw InternalError("unknown number type");
@@ -78,7 +79,7 @@ std::size_t size_of(Number type) {
 
 std::string_view name_of(Number type) {
   constexpr std::array kNames{"int8",   "uint8", "int16",  "uint16",  "int32",
-                              "uint32", "int64", "uint64", "float32", "float64"};
+                              "uint32", "int64", "uint64", "float32", "float64", "long double"};
   return kNames.at(static_cast<std::size_t>(type));
 }
 

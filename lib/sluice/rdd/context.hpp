@@ -7,6 +7,7 @@
 #include "sluice/base/settings.hpp"
 #include "sluice/monitor/job_info.hpp"
 #include "sluice/rdd/local_array.hpp"
+#include "sluice/rdd/ops/hdf5_source.hpp"
 #include "sluice/rdd/ops/sources.hpp"
 #include "sluice/rdd/rdd.hpp"
 #include "sluice/rdd/shared_variables.hpp"
@@ -59,12 +60,35 @@ class Context {
     return source<T>(rdd::record_source({pattern}, sizeof(T), rdd::recipe<rdd::ReadRecords<T>>(), cut(partitions)));
   }
 
-  /// A numeric dataset, along its first axis. T is a number, or a std::array or std::vector for the other axes.
-  /// A value that T cannot hold exactly is an error.
+  /// The rows of a dataset along its first axis, over a file, a folder or a glob. If `object` is a group, each member of
+  /// the struct T comes from the dataset of its name. A value that T cannot hold exactly is an error. Throws FileError.
   template <class T>
-  [[nodiscard]] Rdd<T> hdf5(const std::string& path, const std::string& dataset, Count partitions = {}) const {
-    return source<T>(
-        rdd::hdf5_source(path, dataset, rdd::hdf5_row<T>(), rdd::recipe<rdd::ReadHdf5<T>>(), cut(partitions)));
+  [[nodiscard]] Rdd<T> hdf5(const std::string& pattern, const std::string& object, const Hdf5Input& input = {}) const {
+    return hdf5_files<T>({pattern}, object, input);
+  }
+  template <class T>
+  [[nodiscard]] Rdd<T> hdf5(const std::string& pattern, const std::string& object, Partitions partitions) const {
+    return hdf5<T>(pattern, object, Hdf5Input{.partitions = partitions});
+  }
+  template <class T>
+  [[nodiscard]] Rdd<T> hdf5_files(const std::vector<std::string>& patterns, const std::string& object, const Hdf5Input& input = {}) const {
+    return source<T>(rdd::hdf5_source<T, false>(*driver_, patterns, object, input, settings_.partitions));
+  }
+  /// Each row with its index along the first axis, counted through all files, whatever is selected.
+  template <class T>
+  [[nodiscard]] auto hdf5_indexed(const std::string& pattern, const std::string& object, const Hdf5Input& input = {}) const {
+    return source<std::pair<std::int64_t, T>>(rdd::hdf5_source<T, true>(*driver_, {pattern}, object, input, settings_.partitions));
+  }
+  /// A NetCDF-4 variable, unpacked. A missing value is a NaN, or an empty std::optional.
+  template <class T>
+  [[nodiscard]] Rdd<T> netcdf(const std::string& pattern, const std::string& variable, Hdf5Input input = {}) const {
+    input.netcdf = true;
+    return hdf5<T>(pattern, variable, input);
+  }
+  /// One file's dataset as blocks, in row-major order. T is the type of one value.
+  template <class T>
+  [[nodiscard]] Rdd<Hdf5Block<T>> hdf5_blocks(const std::string& path, const std::string& dataset, const Hdf5Blocks& blocks = {}, const Hdf5Input& input = {}) const {
+    return source<Hdf5Block<T>>(rdd::hdf5_block_source(path, dataset, blocks, input, io::record_type<T>(), &rdd::ReadHdf5Blocks<T>::recipe_for, settings_.partitions));
   }
 
   template <class T>

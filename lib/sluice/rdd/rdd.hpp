@@ -17,7 +17,6 @@ namespace sluice {
 template <class T>
 class Rdd : public rdd::Keyed<T> {
  public:
-  using Row = T;
   using rdd::Keyed<T>::Keyed;
   using rdd::Keyed<T>::dataset;
 

@@ -43,7 +43,8 @@ class Rank {
     options.task_attempts = setup.settings.task_attempts;
     options.max_result_size = setup.site.max_result_size;
     options.speculates = setup.settings.speculation;
-    options.hosts = setup.hosts;
+    options.recoverable = world.recoverable();
+ options.hosts = setup.hosts;
     options.save_every = setup.settings.save_every;
     options.run = setup.run_folder.get();
     options.journal = setup.journal.get();

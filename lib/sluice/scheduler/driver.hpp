@@ -31,7 +31,8 @@ class Driver final : public executor::Supervisor, public std::enable_shared_from
   /// `options.emit` and `options.accumulate` are set here.
   Driver(executor::Cluster& cluster, SchedulerOptions options);
 
-  [[nodiscard]] RunFolder* run_folder() const { return run_; }
+  [[nodiscard]] const SchedulerOptions& options() const { return scheduler_.options(); }
+ [[nodiscard]] RunFolder* run_folder() const { return run_; }
 
   [[nodiscard]] DatasetPtr adopt(DatasetSpec spec);
   void forget(Dataset& dataset);

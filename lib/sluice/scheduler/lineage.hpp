@@ -109,7 +109,9 @@ struct DatasetSpec {
   storage::BucketId lanes = 1;
   /// A dataset with a shuffle whose partitions have as many rows as this one's.
   DatasetPtr sized_like = {};
-  /// Its rows are the engine's (frames, lanes, results), not the user's.
+  /// The rows in each partition, if they are known without computing them.
+ std::shared_ptr<const std::vector<std::uint64_t>> sizes = {};
+ /// Its rows are the engine's (frames, lanes, results), not the user's.
   bool internal = false;
   bool draws_seed = true;  ///< unless it is internal
   /// An action whose input is about to be computed again, and will add to accumulators then.

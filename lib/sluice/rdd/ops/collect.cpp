@@ -80,18 +80,19 @@ std::vector<std::uint64_t> offsets_from(const std::vector<SharedBytes>& counts) 
 }
 
 std::vector<std::uint64_t> partition_offsets(const DatasetPtr& input) {
-  const DatasetPtr shuffled = input->sized_like;
+  if (input->sizes) return running_totals(*input->sizes);
+ const DatasetPtr shuffled = input->sized_like;
   if (!shuffled) return offsets_from(run_action(counter(input, "count", true)));
   return running_totals(scheduler::driver_of(*input)->shuffled_rows(*shuffled));
 }
 
-void check_recount(const Call& call, std::span<const std::uint64_t> offsets, std::uint64_t end) {
-  const std::uint64_t start = offsets[call.partition()];
-  if (end == offsets[call.partition() + 1]) return;
+void check_recount(PartitionId partition, std::span<const std::uint64_t> offsets, std::uint64_t end) {
+  const std::uint64_t start = offsets[partition];
+  if (end == offsets[partition + 1]) return;
   throw UsageError(
       fmt::format("the partition had {} rows when it was counted and {} when it was computed again; make "
                   "the steps before this one repeatable, or checkpoint their result",
-                  offsets[call.partition() + 1] - start, end - start));
+                  offsets[partition + 1] - start, end - start));
 }
 
 void refuse_empty(std::string_view action) {

@@ -65,10 +65,10 @@ template <class T>
 [[nodiscard]] DatasetPtr counter(const DatasetPtr& input, std::string_view name, bool rehearsal = false);
 /// Where each partition starts, and then the total, from the results of a counter().
 [[nodiscard]] std::vector<std::uint64_t> offsets_from(const std::vector<SharedBytes>& counts);
-/// The same. It computes the rows only if no shuffle knows their numbers.
+/// The same. It computes the rows only if no source or shuffle knows their numbers.
 [[nodiscard]] std::vector<std::uint64_t> partition_offsets(const DatasetPtr& input);
-/// Throws unless the call's partition ended at `end`, as the offsets say that it does.
-void check_recount(const Call& call, std::span<const std::uint64_t> offsets, std::uint64_t end);
+/// Throws unless the partition ended at `end`, as the offsets say that it does.
+void check_recount(PartitionId partition, std::span<const std::uint64_t> offsets, std::uint64_t end);
 
 /// What several jobs made of a dataset fits together only while this stays the same.
 [[nodiscard]] unsigned rollbacks_of(const DatasetPtr& dataset);

@@ -36,9 +36,9 @@ bool still_holds(const RunFolder& run, scheduler::Identity earlier, const std::s
 
 }  // namespace
 
-void write_output(const DatasetPtr& input, const std::string& destination, StagedOutput::Kind kind, IfExists if_exists,
+void write_output(const scheduler::Driver& driver, std::uint64_t digest, const std::string& destination, StagedOutput::Kind kind, IfExists if_exists,
                   FunctionRef<void(StagedOutput&)> write) {
-  RunFolder* const run = scheduler::driver_of(*input)->run_folder();
+  RunFolder* const run = driver.run_folder();
   if (run == nullptr) {
     StagedOutput output(destination, kind, if_exists);
     write(output);
@@ -49,7 +49,7 @@ void write_output(const DatasetPtr& input, const std::string& destination, Stage
   const std::string name =
       fmt::format("{}/{:016x}", if_exists == IfExists::replace ? RunFolder::kUntilFinished : "outputs",
                   hash_bytes(path.data(), path.size()));
-  OutputRecord record{input->digest, io::unique_suffix(), std::nullopt, {}};
+  OutputRecord record{digest, io::unique_suffix(), std::nullopt, {}};
   if (const auto entry = run->claim(name) ? run->read(name, "the output " + path) : std::nullopt) {
     const auto earlier = serial::from_bytes<OutputRecord>(entry->body);
     const bool same_lineage = earlier.digest == record.digest;

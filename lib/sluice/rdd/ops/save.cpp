@@ -3,6 +3,7 @@
 #include "sluice/executor/stage.hpp"
 #include "sluice/rdd/ops/collect.hpp"
 #include "sluice/rdd/ops/resumable_output.hpp"
+#include "sluice/scheduler/driver.hpp"
 
 namespace sluice::rdd {
 namespace {
@@ -32,7 +33,7 @@ struct WriteRecords {
       next += bytes.size() / record_size;
       if (next <= offsets[call.partition() + 1]) range.write(bytes);
     });
-    check_recount(call, offsets, next);
+    check_recount(call.partition(), offsets, next);
     call.task().check_cancelled();
     range.finish(call.task().stage().plan().saving.has_value());  // a later run may count on it
   }
@@ -41,7 +42,7 @@ struct WriteRecords {
 }  // namespace
 
 void save_text(const DatasetPtr& lines, const std::string& folder, TextOutput options) {
-  write_output(lines, folder, io::StagedOutput::Kind::folder, options.if_exists, [&](io::StagedOutput& output) {
+  write_output(*scheduler::driver_of(*lines), lines->digest, folder, io::StagedOutput::Kind::folder, options.if_exists, [&](io::StagedOutput& output) {
     const Recipe writer = recipe<WriteText>(output.path(), options.compression);
     for (const SharedBytes& attempt : run_action(derive(lines, "save_as_text_file", writer, {.internal = true})))
       output.accept_part(serial::from_bytes<std::string>(attempt));
@@ -52,7 +53,7 @@ void save_records(const DatasetPtr& input, Recipe record_bytes, std::size_t reco
                   IfExists if_exists) {
   constexpr std::string_view kName = "save_as_binary_file";
   const DatasetPtr bytes = derive(input, kName, std::move(record_bytes), {.internal = true});
-  write_output(bytes, path, io::StagedOutput::Kind::file, if_exists, [&](io::StagedOutput& output) {
+  write_output(*scheduler::driver_of(*bytes), bytes->digest, path, io::StagedOutput::Kind::file, if_exists, [&](io::StagedOutput& output) {
     const std::vector<std::uint64_t> offsets = partition_offsets(input);
     DatasetSpec writer =
         step_after(bytes, kName, recipe<WriteRecords>(output.path(), record_size, offsets), {.internal = true});

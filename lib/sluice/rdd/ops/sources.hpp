@@ -3,7 +3,7 @@
 #include <optional>
 #include <ranges>
 
-#include "sluice/io/number.hpp"
+
 #include "sluice/rdd/decoder.hpp"
 #include "sluice/rdd/partitions.hpp"
 #include "sluice/rdd/recipe.hpp"
@@ -60,50 +60,6 @@ struct ReadRecords {
     read_record_split(call, sizeof(T), [sink](ByteSpan bytes) {
       sink({reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)});
     });
-  }
-};
-
-/// What a row of an HDF5 dataset is read as.
-struct Hdf5Row {
-  io::Number number;
-  std::size_t width;  ///< 0 for any
-};
-
-template <class T>
-[[nodiscard]] constexpr Hdf5Row hdf5_row() {
-  if constexpr (serial::kIsArray<T>) {
-    static_assert(hdf5_row<typename T::value_type>().width > 0);
-    return {hdf5_row<typename T::value_type>().number, hdf5_row<typename T::value_type>().width * std::tuple_size_v<T>};
-  } else if constexpr (serial::kIsA<T, std::vector>) {
-    static_assert(std::is_arithmetic_v<typename T::value_type>);
-    return {hdf5_row<typename T::value_type>().number, 0};
-  } else {
-    static_assert(std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
-                  "Sluice: an HDF5 row is read as a number, or as a std::array or std::vector of numbers.");
-    return {io::number_of<T>(), 1};
-  }
-}
-
-/// Calls consume(bytes, width) with whole rows of the call's split.
-void read_hdf5_split(Call& call, io::Number number, FunctionRef<void(ByteSpan, std::size_t)> consume);
-[[nodiscard]] DatasetSpec hdf5_source(const std::string& path, const std::string& dataset, Hdf5Row row, Recipe reader,
-                                      SourceCut cut);
-
-template <class T>
-struct ReadHdf5 {
-  using Row = T;
-  void operator()(Call& call, Sink<T> sink) const {
-    Batcher<T> out(call, sink);
-    read_hdf5_split(call, hdf5_row<T>().number, [&](ByteSpan bytes, [[maybe_unused]] std::size_t width) {
-      if constexpr (serial::Flat<T>) {
-        sink({reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)});
-      } else {
-        const auto* const numbers = reinterpret_cast<const typename T::value_type*>(bytes.data());
-        for (std::size_t at = 0; at < bytes.size() / sizeof(*numbers); at += width)
-          out.emplace(numbers + at, numbers + at + width);
-      }
-    });
-    out.flush();
   }
 };
 

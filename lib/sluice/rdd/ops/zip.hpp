@@ -56,7 +56,7 @@ struct ZipWithIndex {
                    [rows, next](std::size_t i) { return Row{rows[i], static_cast<std::int64_t>(next + i)}; });
       next += rows.size();
     });
-    check_recount(call, offsets, next);
+    check_recount(call.partition(), offsets, next);
     out.flush();
   }
 };

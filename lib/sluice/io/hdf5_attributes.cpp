@@ -1,0 +1,71 @@
+#include "sluice/io/hdf5_attributes.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace sluice::io {
+namespace {
+
+[[noreturn]] void refuse_missing(hid_t object, const std::string& name) {
+  std::vector<std::string> names;
+  const auto note = [](hid_t, const char* each, const H5A_info_t*, void* out) {
+    static_cast<std::vector<std::string>*>(out)->emplace_back(each);
+    return 0;
+  };
+  hdf5_checked(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, note, &names));
+  throw Hdf5Error(fmt::format("it has no attribute {}; it has {}", name, names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
+}
+
+template <class T>
+std::optional<T> optional_attribute(hid_t object, const char* name) {
+  std::optional<T> value;
+  read_attribute(object, name, record_type<std::optional<T>>(), reinterpret_cast<std::byte*>(&value));
+  return value;
+}
+
+}  // namespace
+
+void read_attribute(hid_t object, const std::string& name, const RecordType& type, std::byte* value) {
+  const Hdf5Lock lock;
+  if (hdf5_checked(H5Aexists(object, name.c_str())) == 0) {
+    if (type.kind != RecordType::Kind::optional) refuse_missing(object, name);
+    type.resize(value, 0);
+    return;
+  }
+  const Hdf5Handle attribute(hdf5_checked(H5Aopen(object, name.c_str(), H5P_DEFAULT)));
+  const Hdf5Handle space(hdf5_checked(H5Aget_space(attribute.id())));
+  const ReadableType stored(Hdf5Handle(hdf5_checked(H5Aget_type(attribute.id()))).id());
+  const StoredType whole = stored.layout.repeated(extents_of(space.id()));
+  std::vector<std::byte> bytes(whole.whole_size());
+  if (!bytes.empty()) hdf5_checked(H5Aread(attribute.id(), stored.in_memory.id(), bytes.data()));
+  std::optional<std::string> fault;
+  try {
+    conversion_between(whole, type)({bytes.data(), bytes.size()}, {value, type.size}, 1);
+  } catch (const LostValue& lost) {
+    fault = fmt::format("its attribute {} {}", name, lost.cause);
+  } catch (const Hdf5Error& error) {
+    fault = fmt::format("in its attribute {}, {}", name, error.what());
+  }
+#if H5_VERSION_GE(1, 12, 0)
+  if (!bytes.empty()) H5Treclaim(stored.in_memory.id(), space.id(), H5P_DEFAULT, bytes.data());
+#else
+  if (!bytes.empty()) H5Dvlen_reclaim(stored.in_memory.id(), space.id(), H5P_DEFAULT, bytes.data());
+#endif
+  if (fault) throw Hdf5Error(*fault);
+}
+
+Packing packing_of(hid_t dataset, const StoredType& type) {
+  using Marks = std::vector<long double>;
+  constexpr long double kDefaultFill = 0x1.ep122L;
+  Packing packing;
+  if (type.kind != StoredType::Kind::number) return packing;
+  packing.missing = optional_attribute<Marks>(dataset, "_FillValue").value_or(type.number >= Number::f32 ? Marks{kDefaultFill} : Marks());
+  // It is often a double beside float values.
+  for (const long double mark : optional_attribute<Marks>(dataset, "missing_value").value_or(Marks()))
+    packing.missing.push_back(type.number == Number::f32 ? static_cast<float>(mark) : mark);
+  packing.scale = optional_attribute<double>(dataset, "scale_factor").value_or(1);
+  packing.offset = optional_attribute<double>(dataset, "add_offset").value_or(0);
+  return packing;
+}
+
+}  // namespace sluice::io

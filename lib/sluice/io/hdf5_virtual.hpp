@@ -1,0 +1,14 @@
+// The files behind a dataset, which HDF5 reads as zeros if they are not there.
+#pragma once
+#include <vector>
+
+#include "sluice/io/file_list.hpp"
+#include "sluice/io/hdf5_library.hpp"
+
+namespace sluice::io {
+
+/// The file that holds the dataset, and if it is virtual, those of its parts. Throws Hdf5Error if a part is missing or
+/// too small. Needs the lock.
+[[nodiscard]] std::vector<InputFile> files_behind(hid_t dataset);
+
+}  // namespace sluice::io
