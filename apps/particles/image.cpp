@@ -12,7 +12,8 @@ namespace {
 
 constexpr double kDecades = 4;
 /// From black through violet and orange to pale yellow.
-constexpr std::array<std::array<double, 3>, 5> kColours{{{0, 0, 0}, {80, 20, 120}, {190, 55, 90}, {250, 150, 30}, {255, 255, 200}}};
+constexpr std::array<std::array<double, 3>, 5> kColours{
+    {{0, 0, 0}, {80, 20, 120}, {190, 55, 90}, {250, 150, 30}, {255, 255, 200}}};
 
 }  // namespace
 
@@ -23,10 +24,12 @@ void write_image(const std::string& path, std::span<const double> values, unsign
   for (std::size_t y = side; y-- > 0;) {
     for (std::size_t x = 0; x < side; ++x) {
       const double value = values[x * side + y];
-      const double level = value > 0 ? std::max(0.0, 1 + std::log10(value / top) / kDecades) * (kColours.size() - 1) : 0;
+      const double level =
+          value > 0 ? std::max(0.0, 1 + std::log10(value / top) / kDecades) * (kColours.size() - 1) : 0;
       const std::size_t below = std::min(static_cast<std::size_t>(level), kColours.size() - 2);
       for (std::size_t channel = 0; channel < 3; ++channel)
-        pixels.push_back(static_cast<png_byte>(std::lerp(kColours[below][channel], kColours[below + 1][channel], level - static_cast<double>(below))));
+        pixels.push_back(static_cast<png_byte>(
+            std::lerp(kColours[below][channel], kColours[below + 1][channel], level - static_cast<double>(below))));
     }
   }
   png_image image{};

@@ -28,11 +28,13 @@ struct Options {
 sluice::Rdd<CellMass> bin(const sluice::Rdd<Particle>& particles, Position box, std::int64_t side) {
   const auto in_cell = [box, side](const Particle& particle) {
     if (!std::isfinite(particle.position[0] + particle.position[1] + particle.position[2] + particle.mass))
-      throw sluice::UsageError(fmt::format("a particle has the position {} and the mass {}", particle.position, particle.mass));
+      throw sluice::UsageError(
+          fmt::format("a particle has the position {} and the mass {}", particle.position, particle.mass));
     std::int64_t cell = 0;
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const double turns = particle.position[axis] / box[axis];
-      cell = cell * side + std::min(side - 1, static_cast<std::int64_t>((turns - std::floor(turns)) * static_cast<double>(side)));
+      cell = cell * side +
+             std::min(side - 1, static_cast<std::int64_t>((turns - std::floor(turns)) * static_cast<double>(side)));
     }
     return CellMass{cell, particle.mass};
   };
@@ -47,12 +49,14 @@ sluice::Rdd<std::vector<double>> planes_of(const sluice::Rdd<CellMass>& cells, s
     for (const auto& [cell, mass] : own) plane[static_cast<std::size_t>(cell % (side * side))] = mass;
     emit(std::move(plane));
   };
-  return cells.partition_by(sluice::Partitioner<std::int64_t>::custom(Partitions{side}, plane_of)).map_partitions<std::vector<double>>(fill);
+  return cells.partition_by(sluice::Partitioner<std::int64_t>::custom(Partitions{side}, plane_of))
+      .map_partitions<std::vector<double>>(fill);
 }
 
 std::vector<double> project_along_z(const sluice::Rdd<CellMass>& cells, std::int64_t side) {
   std::vector<double> columns(static_cast<std::size_t>(side * side));
-  const auto sums = cells.map([side](const CellMass& cell) { return CellMass{cell.first / side, cell.second}; }).reduce_by_key(std::plus<>());
+  const auto sums = cells.map([side](const CellMass& cell) { return CellMass{cell.first / side, cell.second}; })
+                        .reduce_by_key(std::plus<>());
   for (const auto& [column, mass] : sums.to_local_iterator()) columns[static_cast<std::size_t>(column)] = mass;
   return columns;
 }
@@ -65,11 +69,13 @@ void analyse(sluice::Context& context, const Options& options) {
 
   const Snapshot snapshot = open_snapshot(context, options.snapshot);
   for (const std::size_t type : options.types)
-    if (type >= snapshot.counts.size()) throw sluice::UsageError(fmt::format("--types: the snapshot's types are 0 to {}", snapshot.counts.size() - 1));
+    if (type >= snapshot.counts.size())
+      throw sluice::UsageError(fmt::format("--types: the snapshot's types are 0 to {}", snapshot.counts.size() - 1));
   std::vector<sluice::Rdd<Particle>> particles;
   std::uint64_t count = 0;
   for (std::size_t type = 0; type < snapshot.counts.size(); ++type) {
-    if (snapshot.counts[type] == 0 || (!options.types.empty() && std::ranges::count(options.types, type) == 0)) continue;
+    if (snapshot.counts[type] == 0 || (!options.types.empty() && std::ranges::count(options.types, type) == 0))
+      continue;
     particles.push_back(read_particles(context, snapshot, type));
     count += snapshot.counts[type];
   }
@@ -91,9 +97,12 @@ void analyse(sluice::Context& context, const Options& options) {
     write_image(image->path(), project_along_z(cells, side), static_cast<unsigned>(side));
     image->commit();
   }
-  fmt::print("{} particles in {} file(s), total mass {:.10g}\nx\ty\tz\tmass\tdensity\n", count, snapshot.files.size(), total);
-  for (const auto& [cell, mass] : cells.take_ordered(options.top, [](const CellMass& row) { return std::pair(-row.second, row.first); }))
-    fmt::print("{}\t{}\t{}\t{:.10g}\t{:.6g}\n", cell / side / side, cell / side % side, cell % side, mass, mass / cell_volume);
+  fmt::print("{} particles in {} file(s), total mass {:.10g}\nx\ty\tz\tmass\tdensity\n", count, snapshot.files.size(),
+             total);
+  for (const auto& [cell, mass] :
+       cells.take_ordered(options.top, [](const CellMass& row) { return std::pair(-row.second, row.first); }))
+    fmt::print("{}\t{}\t{}\t{:.10g}\t{:.6g}\n", cell / side / side, cell / side % side, cell % side, mass,
+               mass / cell_volume);
 }
 
 }  // namespace
@@ -101,21 +110,33 @@ void analyse(sluice::Context& context, const Options& options) {
 int main(int argc, char** argv) {
   return sluice::run(argc, argv, [&](sluice::Context& context) {
     Options options;
-    CLI::App app("Bins the mass of a Gadget or SWIFT snapshot onto a grid, and prints the densest cells.", "sluice-particles");
-    app.add_option("SNAPSHOT", options.snapshot, "A file; any part of a snapshot in several files; or a folder or glob of the parts")->required();
+    CLI::App app("Bins the mass of a Gadget or SWIFT snapshot onto a grid, and prints the densest cells.",
+                 "sluice-particles");
+    app.add_option("SNAPSHOT", options.snapshot,
+                   "A file; any part of a snapshot in several files; or a folder or glob of the parts")
+        ->required();
     app.add_option("--grid", options.side, "Cells along each axis (default: 64)")->check(CLI::Range(1, 8192));
-    app.add_option("--top", options.top, "How many cells to print (default: 10)")->check(CLI::NonNegativeNumber.description(""));
-    app.add_option("--types", options.types, "Particle types, such as 0,1 (default: all)")->delimiter(',')->allow_extra_args(false);
+    app.add_option("--top", options.top, "How many cells to print (default: 10)")
+        ->check(CLI::NonNegativeNumber.description(""));
+    app.add_option("--types", options.types, "Particle types, such as 0,1 (default: all)")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     app.add_option("--output", options.output, "An HDF5 file for the grid");
     app.add_option("--image", options.image, "A PNG file for the projection along z");
     app.add_flag("--replace", options.replace, "Replace those files if they exist");
-    auto* const sample = app.add_option("--make-sample", options.sample, "Instead, write a snapshot with this many particles")->check(CLI::PositiveNumber.description(""));
-    app.add_option("--files", options.files, "The parts of that snapshot (default: 1)")->check(CLI::Range(1, 100'000))->needs(sample);
-    app.footer("Examples:\n  sluice-particles --make-sample 1000000 --files 3 snapshot.hdf5\n"
-               "  sluice run -n 2 sluice-particles snapshot.0.hdf5 --grid 256 --output grid.h5 --image mass.png");
+    auto* const sample =
+        app.add_option("--make-sample", options.sample, "Instead, write a snapshot with this many particles")
+            ->check(CLI::PositiveNumber.description(""));
+    app.add_option("--files", options.files, "The parts of that snapshot (default: 1)")
+        ->check(CLI::Range(1, 100'000))
+        ->needs(sample);
+    app.footer(
+        "Examples:\n  sluice-particles --make-sample 1000000 --files 3 snapshot.hdf5\n"
+        "  sluice run -n 2 sluice-particles snapshot.0.hdf5 --grid 256 --output grid.h5 --image mass.png");
     if (const auto status = parse_arguments(app, argc, argv)) return *status;
 
-    options.sample > 0 ? make_sample_snapshot(context, options.snapshot, options.sample, options.files) : analyse(context, options);
+    options.sample > 0 ? make_sample_snapshot(context, options.snapshot, options.sample, options.files)
+                       : analyse(context, options);
     return 0;
   });
 }

@@ -43,15 +43,21 @@ void make_sample_snapshot(sluice::Context& context, const std::string& path, std
   for (int part = 0; part < files; ++part) {
     const std::int64_t first = gas + (particles - gas) * part / files;
     const std::int64_t end = gas + (particles - gas) * (part + 1) / files;
-    const auto dark = context.range(first, end).map([](std::int64_t id) { return DarkMatter{position_of(id), static_cast<std::uint64_t>(id)}; });
+    const auto dark = context.range(first, end).map([](std::int64_t id) {
+      return DarkMatter{position_of(id), static_cast<std::uint64_t>(id)};
+    });
     sluice::Hdf5File file;
     file.add("/PartType1", dark, {.gzip = 1, .as_group = true});
     if (part == 0) {
-      file.add("/PartType0", context.range(0, gas).map([](std::int64_t id) { return Gas{position_of(id), 0.25F, static_cast<std::uint64_t>(id)}; }), {.as_group = true});
+      file.add("/PartType0", context.range(0, gas).map([](std::int64_t id) {
+        return Gas{position_of(id), 0.25F, static_cast<std::uint64_t>(id)};
+      }),
+               {.as_group = true});
     }
     using Counts = std::array<std::int64_t, 6>;
     std::filesystem::path name = path;
-    if (files > 1) name.replace_extension(fmt::format(".{}{}", part, name.has_extension() ? name.extension().native() : ".hdf5"));
+    if (files > 1)
+      name.replace_extension(fmt::format(".{}{}", part, name.has_extension() ? name.extension().native() : ".hdf5"));
     file.attribute("/Header", "BoxSize", kBox)
         .attribute("/Header", "MassTable", std::array<double, 6>{0, 1})
         .attribute("/Header", "NumFilesPerSnapshot", files)

@@ -21,7 +21,9 @@ struct Header {
 
 Header header_of(const std::string& file) { return sluice::hdf5_attributes<Header>(file, "/Header"); }
 
-[[noreturn]] void refuse(const std::string& file, const std::string& cause) { throw sluice::FileError(file + ": " + cause); }
+[[noreturn]] void refuse(const std::string& file, const std::string& cause) {
+  throw sluice::FileError(file + ": " + cause);
+}
 
 std::vector<std::string> files_of(const std::string& path) {
   std::vector<std::string> files;
@@ -29,13 +31,18 @@ std::vector<std::string> files_of(const std::string& path) {
   if (files.empty()) refuse(path, "it holds no snapshot");
   const std::size_t expected = header_of(files.front()).NumFilesPerSnapshot.value_or(1);
   const std::string first = files.front();
-  if (std::smatch name; files.size() == 1 && expected > 1 && std::regex_search(first, name, std::regex(R"(\.\d+(\.[^./]+)$)"))) {
+  if (std::smatch name;
+      files.size() == 1 && expected > 1 && std::regex_search(first, name, std::regex(R"(\.\d+(\.[^./]+)$)"))) {
     for (files.clear(); files.size() < expected;) {
-      const std::string& part = files.emplace_back(fmt::format("{}.{}{}", name.prefix().str(), files.size(), name.str(1)));
-      if (!std::filesystem::exists(part)) refuse(first, fmt::format("its header says that the snapshot has {} files, and {} is missing", expected, part));
+      const std::string& part =
+          files.emplace_back(fmt::format("{}.{}{}", name.prefix().str(), files.size(), name.str(1)));
+      if (!std::filesystem::exists(part))
+        refuse(first, fmt::format("its header says that the snapshot has {} files, and {} is missing", expected, part));
     }
   }
-  if (files.size() != std::max<std::size_t>(1, expected)) refuse(first, fmt::format("its header says that the snapshot has {} file(s), and {} gives {}", expected, path, files.size()));
+  if (files.size() != std::max<std::size_t>(1, expected))
+    refuse(first, fmt::format("its header says that the snapshot has {} file(s), and {} gives {}", expected, path,
+                              files.size()));
   return files;
 }
 
@@ -58,7 +65,8 @@ Snapshot open_snapshot(sluice::Context& context, const std::string& path) {
   const std::string& first = snapshot.files.front();
   const Header header = header_of(first);
   const auto& sides = header.BoxSize;
-  if ((sides.size() != 1 && sides.size() != 3) || !std::ranges::all_of(sides, [](double side) { return side > 0 && std::isfinite(side); }))
+  if ((sides.size() != 1 && sides.size() != 3) ||
+      !std::ranges::all_of(sides, [](double side) { return side > 0 && std::isfinite(side); }))
     refuse(first, fmt::format("its BoxSize is {}, and must be one or three positive lengths", sides));
   snapshot.box = {sides.front(), sides[sides.size() / 2], sides.back()};
   snapshot.counts = total_counts(header);
@@ -66,14 +74,18 @@ Snapshot open_snapshot(sluice::Context& context, const std::string& path) {
   snapshot.mass_table.resize(snapshot.counts.size());
 
   std::vector<std::uint64_t> found(snapshot.counts.size());
-  const auto headers = context.parallelize(snapshot.files).map([](const std::string& file) { return header_of(file); }).collect();
+  const auto headers =
+      context.parallelize(snapshot.files).map([](const std::string& file) { return header_of(file); }).collect();
   for (std::size_t i = 0; i < headers.size(); ++i) {
     const Header& own = headers[i];
     if (own.BoxSize != sides || own.MassTable != header.MassTable || own.NumPart_Total != header.NumPart_Total)
       refuse(snapshot.files[i], "its header's BoxSize, MassTable or NumPart_Total differs from that of " + first);
-    for (std::size_t type = 0; type < std::min(found.size(), own.NumPart_ThisFile.size()); ++type) found[type] += own.NumPart_ThisFile[type];
+    for (std::size_t type = 0; type < std::min(found.size(), own.NumPart_ThisFile.size()); ++type)
+      found[type] += own.NumPart_ThisFile[type];
   }
-  if (found != snapshot.counts) refuse(first, fmt::format("its NumPart_Total is {}, and the files' NumPart_ThisFile add up to {}", snapshot.counts, found));
+  if (found != snapshot.counts)
+    refuse(first, fmt::format("its NumPart_Total is {}, and the files' NumPart_ThisFile add up to {}", snapshot.counts,
+                              found));
   return snapshot;
 }
 
@@ -85,10 +97,12 @@ sluice::Rdd<Particle> read_particles(sluice::Context& context, const Snapshot& s
   const std::string group = fmt::format("/PartType{}", type);
   const auto stored = context.hdf5_files<Stored>(snapshot.files, group, {.skip_files_without = true});
   const auto with_mass = [usual = snapshot.mass_table[type]](const Stored& particle, const std::string& name) {
-    if (usual <= 0 && !particle.Masses) throw sluice::UsageError(name + " has no Masses, and its entry in the MassTable is 0");
+    if (usual <= 0 && !particle.Masses)
+      throw sluice::UsageError(name + " has no Masses, and its entry in the MassTable is 0");
     return Particle{particle.Coordinates, particle.Masses.value_or(usual)};
   };
   if (const std::uint64_t found = stored.size(); found != snapshot.counts[type])
-    refuse(snapshot.files.front(), fmt::format("its header gives {} {} particles, and the files hold {}", group, snapshot.counts[type], found));
+    refuse(snapshot.files.front(),
+           fmt::format("its header gives {} {} particles, and the files hold {}", group, snapshot.counts[type], found));
   return stored.map(with_mass, group);
 }

@@ -25,7 +25,8 @@ struct Particle {
 [[nodiscard]] Snapshot open_snapshot(sluice::Context& context, const std::string& path);
 
 /// Throws FileError if there are not as many as the header says.
-[[nodiscard]] sluice::Rdd<Particle> read_particles(sluice::Context& context, const Snapshot& snapshot, std::size_t type);
+[[nodiscard]] sluice::Rdd<Particle> read_particles(sluice::Context& context, const Snapshot& snapshot,
+                                                   std::size_t type);
 
 /// Clumps of dark matter, whose mass is in the MassTable, and in the first file some gas.
 void make_sample_snapshot(sluice::Context& context, const std::string& path, std::int64_t particles, int files);

@@ -13,6 +13,7 @@
 #include "sluice/base/job_status.hpp"
 #include "sluice/base/log.hpp"
 #include "sluice/base/settings.hpp"
+#include "sluice/base/stop_signals.hpp"
 #include "status_file.hpp"
 #include "supervisor.hpp"
 #include "system.hpp"
@@ -27,6 +28,12 @@ int exit_status(const Ending& ending, const JobStatus& job) {
   // When Ctrl-C reaches mpirun, the ranks see SIGTERM, and take it for a request to stop and resume later.
   if (ending.interruption == SIGINT) return kSignalStatusBase + SIGINT;
   if (job.driver_status.value_or(0) != 0) return *job.driver_status;
+  // The signal came before the ranks were ready for it.
+  const int first_ending =
+      ending.interruption != 0 ? kSignalStatusBase + ending.interruption : job.rank_status.value_or(0);
+  if (job.starting && !job.driver_status &&
+      (first_ending == kSignalStatusBase + SIGTERM || first_ending == kSignalStatusBase + SIGUSR1))
+    return kResumeStatus;
   if (ending.interruption != 0) return job.driver_status.value_or(kSignalStatusBase + ending.interruption);
   if (job.driver_status && job.rank_status) return ending.status;  // it recovered from whatever became of the ranks
 

@@ -68,11 +68,13 @@ pid_t start(const std::vector<std::string>& command, sigset_t mask, int standard
   const pid_t child = checked(::fork(), "fork");
   if (child != 0) return child;
 
-  // Ctrl-C reaches mpirun too, which would kill the ranks before they had tidied up. Its ranks start with no mask.
+  // A signal to the process group reaches mpirun too, which would kill the ranks before they had tidied up. Its ranks
+  // start with no mask.
   ::sigaddset(&mask, SIGINT);
+  ::sigaddset(&mask, SIGTERM);
   ::sigprocmask(SIG_SETMASK, &mask, nullptr);
   ::dup2(standard_error, STDERR_FILENO);
-  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  ::prctl(PR_SET_PDEATHSIG, SIGHUP);
   if (::getppid() != supervisor) ::_exit(1);
   try {
     execute(command);
@@ -119,7 +121,7 @@ void stop(pid_t mpirun, const sigset_t& awaited, Ending& ending) {
   if (ending.interruption != 0 && !ranks.empty() &&
       await_end(mpirun, awaited, Clock::now() + (saving ? kGraceToSave : kGrace), ending))
     return;
-  ::kill(mpirun, SIGTERM);
+  ::kill(mpirun, SIGHUP);
   await_end(mpirun, awaited, Clock::now() + kGrace, ending);
 }
 

@@ -146,6 +146,7 @@ const Scenario kDeadlyTask("deadly-task", [](Context& context, const Arguments& 
             [slots](std::int64_t row, const std::string& way) {
               if (row + 1 < slots) return;
               if (way == "exit") std::exit(0);
+              if (way == "thread") std::thread([] { std::exit(0); }).join();
               if (way == "_exit") std::_Exit(3);
               (void)std::raise(way == "crash" ? SIGSEGV : SIGKILL);
             },

@@ -14,6 +14,7 @@ for way in kill exit crash; do
   [[ $way == kill ]] || expect_in err 'partition 2 of stage 0'
   expect_failure run sluice-scenarios deadly-task "$way"
 done
+expect_failure run sluice-scenarios deadly-task thread
 expect_failure run -n 3 --recovery off sluice-scenarios deadly-driver
 
 # The other ranks are already in MPI_Init when one ends.

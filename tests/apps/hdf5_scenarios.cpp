@@ -67,7 +67,8 @@ const Scenario kCopy("hdf5-copy", [](Context& context, const Arguments& argument
   Hdf5File copies;
   std::ifstream list(arguments.at(0));
   int number = 0;
-  for (std::string kind, path, name; std::getline(list, kind, '\t') && std::getline(list, path, '\t') && std::getline(list, name); ++number) {
+  for (std::string kind, path, name;
+       std::getline(list, kind, '\t') && std::getline(list, path, '\t') && std::getline(list, name); ++number) {
     const auto copy_if = [&]<class T>(bool wanted, const T& /*sample*/) {
       if (wanted) copies.add(std::to_string(number), context.hdf5<T>(path, name, Partitions{3}), {.gzip = number % 2});
     };
@@ -111,18 +112,29 @@ const Scenario kWrite("hdf5-write", [](Context& context, const Arguments& argume
     const Hdf5Output output{.gzip = gzip, .collective = collective};
     file.add(group + "compound", records, {.gzip = gzip, .chunk_rows = 999, .collective = collective})
         .add(group + "columns", records, {.gzip = gzip, .as_group = true, .collective = collective})
-        .add(group + "planes", context.range(0, 100).map([](std::int64_t id) { return Numbers(6, id); }), {.gzip = gzip, .row_shape = {2, 3}, .collective = collective})
-        .add(group + "names", ids.map([](std::int64_t id) { return std::string("ééé").substr(0, 2 * static_cast<std::size_t>(id % 4)); }), output)
+        .add(group + "planes", context.range(0, 100).map([](std::int64_t id) { return Numbers(6, id); }),
+             {.gzip = gzip, .row_shape = {2, 3}, .collective = collective})
+        .add(group + "names", ids.map([](std::int64_t id) {
+          return std::string("ééé").substr(0, 2 * static_cast<std::size_t>(id % 4));
+        }),
+             output)
         .add(group + "empty", context.parallelize(std::vector<std::array<int, 2>>()), output);
   }
   file.attribute("/", "title", "a test").attribute("/new/group", "names", std::vector<std::string>{"a", "bc"});
-  file.attribute("/gzip/planes", "matrix", std::array<std::array<int, 2>, 2>{{{1, 2}, {3, 4}}}).save(arguments.at(0), IfExists::replace);
-  require(context.hdf5<Record>(arguments.at(0), "/gzip/columns").map([](const Record& record) { return record.id; }).sum() == 449'985'000, "a group's records");
-  require(hdf5_attribute<std::vector<std::string>>(arguments.at(0), "/new/group", "names").back() == "bc", "an attribute");
+  file.attribute("/gzip/planes", "matrix", std::array<std::array<int, 2>, 2>{{{1, 2}, {3, 4}}})
+      .save(arguments.at(0), IfExists::replace);
+  require(context.hdf5<Record>(arguments.at(0), "/gzip/columns")
+                  .map([](const Record& record) { return record.id; })
+                  .sum() == 449'985'000,
+          "a group's records");
+  require(hdf5_attribute<std::vector<std::string>>(arguments.at(0), "/new/group", "names").back() == "bc",
+          "an attribute");
 });
 
 const Scenario kFailingWrite("hdf5-failing-write", [](Context& context, const Arguments& arguments) {
-  const auto rows = context.range(0, 1000).repartition(Partitions{4}).map([](std::int64_t row) { return row < 999 ? row : throw std::runtime_error("bad row"); });
+  const auto rows = context.range(0, 1000).repartition(Partitions{4}).map([](std::int64_t row) {
+    return row < 999 ? row : throw std::runtime_error("bad row");
+  });
   rows.save_as_hdf5(arguments.at(0), "/rows", {}, IfExists::replace);
 });
 
@@ -131,10 +143,14 @@ void check_selections(Context& context, const std::string& name, Random& random)
   std::vector<AxisRange> select;
   std::array<Numbers, 3> chosen;
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    const auto [start, end, step] = select.emplace_back(AxisRange{random.below(5), 6 + random.below(20), 1 + random.below(3)});
-    for (std::uint64_t i = start; i < end && std::cmp_less(i, kShape[axis]); i += step) chosen[axis].push_back(static_cast<std::int64_t>(i));
+    const auto [start, end, step] =
+        select.emplace_back(AxisRange{random.below(5), 6 + random.below(20), 1 + random.below(3)});
+    for (std::uint64_t i = start; i < end && std::cmp_less(i, kShape[axis]); i += step)
+      chosen[axis].push_back(static_cast<std::int64_t>(i));
   }
-  const auto value_at = [&](std::int64_t x, std::int64_t y, std::int64_t z) { return (x * kShape[1] + y) * kShape[2] + z; };
+  const auto value_at = [&](std::int64_t x, std::int64_t y, std::int64_t z) {
+    return (x * kShape[1] + y) * kShape[2] + z;
+  };
   const Hdf5Input input{.select = select, .partitions = Partitions{1 + random.below(5)}};
 
   std::vector<std::pair<std::int64_t, Numbers>> rows;
@@ -145,7 +161,8 @@ void check_selections(Context& context, const std::string& name, Random& random)
   }
   require(context.hdf5_indexed<Numbers>("cube.h5", name, input).collect() == rows, "selected rows");
 
-  const Hdf5Blocks cut{{1 + random.below(6), 1 + random.below(6), 1 + random.below(6)}, random.below(2), random.below(2) == 0};
+  const Hdf5Blocks cut{
+      {1 + random.below(6), 1 + random.below(6), 1 + random.below(6)}, random.below(2), random.below(2) == 0};
   std::size_t covered = 0;
   for (const auto& block : context.hdf5_blocks<std::int64_t>("cube.h5", name, cut, input).collect()) {
     const BlockPlace& place = block.place;
@@ -155,7 +172,8 @@ void check_selections(Context& context, const std::string& name, Random& random)
       return all.at(static_cast<std::size_t>(cut.periodic ? (at + std::ssize(all)) % std::ssize(all) : at));
     };
     covered += static_cast<std::size_t>(place.shape[0] * place.shape[1] * place.shape[2]);
-    require(std::cmp_equal(place.before[0], cut.periodic || place.start[0] > chosen[0][0] ? cut.halo : 0), "a halo's depth");
+    require(std::cmp_equal(place.before[0], cut.periodic || place.start[0] > chosen[0][0] ? cut.halo : 0),
+            "a halo's depth");
     for (std::int64_t x = -place.before[0]; x < place.shape[0] + place.after[0]; ++x)
       for (std::int64_t y = -place.before[1]; y < place.shape[1] + place.after[1]; ++y)
         for (std::int64_t z = -place.before[2]; z < place.shape[2] + place.after[2]; ++z)
@@ -171,13 +189,21 @@ const Scenario kSpecial("hdf5-special", [](Context& context, const Arguments& /*
 
   const auto packed = context.netcdf<std::array<float, 2>>("sea.nc", "packed").collect();
   require(packed[0][0] == 105 && std::isnan(packed[0][1]) && packed[1][0] == 99, "a packed variable");
-  require(context.netcdf<std::optional<double>>("sea.nc", "plain").collect() == std::vector<std::optional<double>>{1.5, {}, {}}, "missing values");
+  require(context.netcdf<std::optional<double>>("sea.nc", "plain").collect() ==
+              std::vector<std::optional<double>>{1.5, {}, {}},
+          "missing values");
   require(std::isnan(context.netcdf<double>("sea.nc", "ids").collect().back()), "a mark that no double holds");
-  require(hdf5_attribute<std::string>("sea.nc", "packed", "units") == "K" && !hdf5_attribute<std::optional<int>>("sea.nc", "/", "none"), "attributes");
+  require(hdf5_attribute<std::string>("sea.nc", "packed", "units") == "K" &&
+              !hdf5_attribute<std::optional<int>>("sea.nc", "/", "none"),
+          "attributes");
   require(hdf5_datasets("sea.nc").at(1).type == "int16", "the list of datasets");
 
-  const auto every_seventh = context.hdf5_indexed<int>("part.*.h5", "all", {.select = {{5, 290, 7}}, .partitions = Partitions{4}}).collect();
-  require(every_seventh.size() == 41 && std::ranges::all_of(every_seventh, [](const auto& row) { return row.first == row.second && row.first % 7 == 5; }), "rows of many files");
+  const auto every_seventh =
+      context.hdf5_indexed<int>("part.*.h5", "all", {.select = {{5, 290, 7}}, .partitions = Partitions{4}}).collect();
+  require(every_seventh.size() == 41 &&
+              std::ranges::all_of(every_seventh,
+                                  [](const auto& row) { return row.first == row.second && row.first % 7 == 5; }),
+          "rows of many files");
   struct Point {
     double x, y, z;
   };
@@ -187,7 +213,8 @@ const Scenario kSpecial("hdf5-special", [](Context& context, const Arguments& /*
     std::optional<float> mass;
   };
   const auto records = context.hdf5<Record>("part.*.h5", "some", {.skip_files_without = true}).collect();
-  require(records.size() == 20 && records.back().id == 27 && records.back().position.z == 1 && !records.back().mass, "a group in some files");
+  require(records.size() == 20 && records.back().id == 27 && records.back().position.z == 1 && !records.back().mass,
+          "a group in some files");
 });
 
 /// Takes a pattern and a dataset or group. Prints the sum, the seconds and the most megabytes resident.
@@ -204,7 +231,9 @@ const Scenario kSum("hdf5-sum", [](Context& context, const Arguments& arguments)
 
 /// Takes a file, its megabytes and a gzip level.
 const Scenario kFill("hdf5-fill", [](Context& context, const Arguments& arguments) {
-  const auto values = context.range(0, std::stol(arguments.at(1)) << 17).map([](std::int64_t i) { return static_cast<double>(i % 1024); });
+  const auto values = context.range(0, std::stol(arguments.at(1)) << 17).map([](std::int64_t i) {
+    return static_cast<double>(i % 1024);
+  });
   values.save_as_hdf5(arguments.at(0), "values", {.gzip = std::stoi(arguments.at(2))});
 });
 

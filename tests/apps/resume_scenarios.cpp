@@ -99,6 +99,42 @@ const Scenario kUnasked("unasked", [](Context& context, const Arguments& /*argum
   noted(dealt, "last").count();
 });
 
+/// Each round has a gang of its own, and is skipped if it has a checkpoint.
+const Scenario kSweep("sweep", [](Context& context, const Arguments& /*arguments*/) {
+  for (int round = 1; round <= 2; ++round) {
+    const std::string name = "fit " + std::to_string(round);
+    auto fit = context.restore_checkpoint<std::uint64_t>(name);
+    if (!fit) {
+      const auto draws = noted(context.range(0, 1), name).map([](std::int64_t /*row*/) {
+        return this_task().random().below(1'000'000);
+      });
+      fit = draws.barrier()
+                .map_partitions<std::uint64_t>([](Gang& gang, auto& rows, auto emit) {
+                  const std::uint64_t drawn = gang.all_reduce(std::reduce(rows.begin(), rows.end()), Reduce::sum);
+                  const std::uint64_t model = gang.restore<std::uint64_t>().value_or(drawn);
+                  gang.save(model);
+                  if (gang.rank() == 0) emit(model);
+                })
+                .checkpoint(name);
+    }
+    std::cout << fit->first() << '\n';
+  }
+});
+
+const Scenario kChain("chain", [](Context& context, const Arguments& /*arguments*/) {
+  const auto first = context.range(0, 100)
+                         .map([](std::int64_t /*row*/) { return std::int64_t{std::random_device()()}; })
+                         .checkpoint("first");
+  std::cout << first.map(std::negate<>()).checkpoint("second").sum() + first.sum() << '\n';
+});
+
+/// Opens its input only after it has restored its state.
+const Scenario kLateInput("late-input", [](Context& context, const Arguments& /*arguments*/) {
+  const int round = context.restore_state<int>("round").value_or(0);
+  context.text_file("late").count();
+  context.save_state("round", round + 1);
+});
+
 /// Replaces its input by one with each number doubled.
 const Scenario kInPlace("in-place", [](Context& context, const Arguments& /*arguments*/) {
   context.text_file("numbers")

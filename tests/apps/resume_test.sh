@@ -93,6 +93,26 @@ expect_equal 2 "$(cat numbers/part-*)"
 again 0 1 in-place
 expect_equal 4 "$(cat numbers/part-*)"
 
+# Rounds that are skipped do not hand their random streams or their gangs' states to the next.
+SLUICE_CHECKPOINT_DIR='' again 0 1 sweep
+mv out expected
+touch 'stop-at-fit 2-0'
+again 75 1 sweep
+again 0 2 sweep
+cmp expected out
+
+again 0 1 chain
+rm -r unasked/*/datasets/first
+again 0 1 chain
+expect_equal 0 "$(cat out)"
+expect_in err 'has been made again'
+
+mkdir late && touch late/a
+again 0 1 late-input
+touch late/b
+again 1 1 late-input
+expect_in err 'late/b is new'
+
 touch file
 SLUICE_CHECKPOINT_DIR=file/below again 2 2 shape
 expect_in err 'cannot create the checkpoint folder'

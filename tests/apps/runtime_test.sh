@@ -44,7 +44,7 @@ stop() {
   sluice run -n "$1" --slots 1 sluice-scenarios stuck </dev/null 2>err &
   launcher=$!
   eventually ranks_started "$1"
-  kill "-$2" "$launcher"
+  kill "-$2" -- "-$launcher"
   wait "$launcher" || status=$?
   expect_equal "$3" "$status"
   ranks_ended || fail 'a rank outlived the launcher'

@@ -16,7 +16,14 @@ def make_varied(path: str) -> None:
     with h5py.File(path, "w", userblock_size=512) as out:
         for code in "i1", ">i2", "<i4", ">i8", "<f2", ">f2", ">f4", "<f8", "longdouble":
             out[f"contiguous {code}"] = cube.astype(code)
-            out.create_dataset(f"filtered {code}", data=cube.astype(code), chunks=(5, 4, 3), compression=1, shuffle=True, fletcher32=True)
+            out.create_dataset(
+                f"filtered {code}",
+                data=cube.astype(code),
+                chunks=(5, 4, 3),
+                compression=1,
+                shuffle=True,
+                fletcher32=True,
+            )
         out["halves"] = np.arange(2**16, dtype="u2").view("f2")
         out["huge"] = np.array([2**64 - 1, 2**53 + 1], ">u8")
         out["flags"] = cube > 0
@@ -27,14 +34,18 @@ def make_varied(path: str) -> None:
         out.create_dataset("sparse", (100, 9), "f4", chunks=(7, 2), fillvalue=-1, compression=4)[20:30, 3] = 5
         out.create_dataset("unwritten", (10, 2), "i2", fillvalue=3)
         out.create_dataset("text", data=["", "größe", "x" * 70_000], dtype=h5py.string_dtype())
-        out.create_dataset("ragged", (300,), h5py.vlen_dtype("i4"), compression=1)[:290] = np.array([np.arange(i % 50) for i in range(290)], object)
+        out.create_dataset("ragged", (300,), h5py.vlen_dtype("i4"), compression=1)[:290] = np.array(
+            [np.arange(i % 50) for i in range(290)], object
+        )
 
 
 def make_special() -> None:
     """Files for the scenarios that check their own answers."""
     with h5py.File("sea.nc", "w") as out:
         out["packed"] = np.array([[10, -999], [-2, 30]], "i2")
-        out["packed"].attrs.update(_FillValue=np.array([-999], "i2"), scale_factor=[0.5], add_offset=[100.0], units=np.bytes_("K"))
+        out["packed"].attrs.update(
+            _FillValue=np.array([-999], "i2"), scale_factor=[0.5], add_offset=[100.0], units=np.bytes_("K")
+        )
         out["plain"] = np.array([1.5, 1e20, 9.96921e36], "f4")
         out["plain"].attrs["missing_value"] = 1e20
         out["ids"] = np.array([7, -(2**63) + 2])
@@ -83,7 +94,11 @@ def leaves(values: NDArray[np.generic], like: np.dtype[np.generic]) -> list[obje
             found += leaves(value, like)
         elif like.base.names:
             for name in like.base.names:
-                found += leaves(np.array([value[name]], value.dtype[name].base), like.base[name]) if value.dtype[name].kind != "O" else wrapped(value[name], like.base[name])
+                found += (
+                    leaves(np.array([value[name]], value.dtype[name].base), like.base[name])
+                    if value.dtype[name].kind != "O"
+                    else wrapped(value[name], like.base[name])
+                )
         else:
             found.append("nan" if value != value else value.item() if isinstance(value, np.generic) else value)
     return found
@@ -119,7 +134,9 @@ def check_written(path: str) -> None:
             assert (group["planes"][()] == ids[:100, None, None] * np.ones((2, 3))).all()
             assert list(group["names"].asstr()) == ["é" * (i % 4) for i in ids]
             assert group["empty"].shape == (0, 2)
-            assert {dataset.compression for dataset in (group["compound"], group["names"])} == {"gzip" if way == "gzip" else None}
+            assert {dataset.compression for dataset in (group["compound"], group["names"])} == {
+                "gzip" if way == "gzip" else None
+            }
         assert file["gzip/compound"].chunks == (999,)
         assert file.attrs["title"] == "a test"
         assert list(file["new/group"].attrs["names"]) == ["a", "bc"]

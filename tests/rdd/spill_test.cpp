@@ -77,6 +77,12 @@ TEST_CASE("a cache that does not fit is computed again, or read from disk", "[sp
   CHECK((computed.value() > kRows) == (tight() && level == Storage::memory));
 }
 
+TEST_CASE("groups that each need most of the budget are made one at a time", "[spill]") {
+  const auto rows = context().range(0, 2'000'000).map([](std::int64_t i) { return Pair{i % 4, i}; });
+  CHECK(rows.group_by_key().map([](const auto& group) { return group.second.size(); }).collect() ==
+        std::vector<std::size_t>(4, 500'000));
+}
+
 TEST_CASE("a group or a result that cannot fit is a clear error", "[spill]") {
   if (!tight()) return;
   const auto one_key = context().range(0, 4'000'000).map([](std::int64_t i) { return Pair{0, i}; });

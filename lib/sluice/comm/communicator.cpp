@@ -76,6 +76,14 @@ void revoke([[maybe_unused]] MPI_Comm comm) {
 #endif
 }
 
+bool is_revoked([[maybe_unused]] MPI_Comm comm) {
+  int revoked = 0;
+#if defined(OMPI_HAVE_MPI_EXT_FTMPI)
+  MPIX_Comm_is_revoked(comm, &revoked);
+#endif
+  return revoked != 0;
+}
+
 int to_count(std::size_t size) { return boost::numeric_cast<int>(size); }
 
 Communicator::Communicator(MPI_Comm parent) : fault_tolerant_(survives_failures()) {

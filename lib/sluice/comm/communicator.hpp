@@ -20,6 +20,8 @@ void check(int code);
 
 /// Ends every operation on `comm`, on every rank. Only for a fault-tolerant MPI.
 void revoke(MPI_Comm comm);
+/// It only reads a flag, so it needs no lock.
+[[nodiscard]] bool is_revoked(MPI_Comm comm);
 
 /// How long to poll without sleeping for a transfer that all its ranks are known to be in: many transports move data
 /// only while both ends poll.

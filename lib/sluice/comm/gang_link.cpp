@@ -1,10 +1,14 @@
 #include "sluice/comm/gang_link.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <condition_variable>
 #include <cstring>
 #include <deque>
+#include <thread>
 
 #include "sluice/comm/collectives.hpp"
 #include "sluice/comm/communicator.hpp"
@@ -36,10 +40,11 @@ void for_each_piece(std::span<Byte> bytes, Use use) {
 }
 
 /// Users' MPI code seldom checks for errors, and would go on with data that never came.
-void throw_from_mpi(MPI_Comm* /*comm*/, int* code, ...) {  // NOLINT(*-non-const-parameter): MPI's signature
+void throw_from_mpi(MPI_Comm* comm, int* code, ...) {  // NOLINT(*-non-const-parameter): MPI's signature
   try {
     check(*code);
   } catch (const PeerLost&) {
+    revoke(*comm);  // it may be one that the user's code has made from the gang's
     throw GangBroken();
   } catch (const InternalError&) {
     throw UsageError("a call on the gang's MPI_Comm failed: " + error_text(*code));
@@ -107,6 +112,21 @@ class GangLink::State {
     check(MPI_Errhandler_free(&handler));
   }
 
+  /// Revoking does not reach the communicators that the user's code has made, so a member may be stuck on one of those.
+  void watch_for_stuck_member(const std::stop_token& done) const {
+    using namespace std::chrono_literals;
+    std::mutex unused;
+    std::unique_lock lock(unused);
+    const auto sleep = [&](auto duration) {
+      return !std::condition_variable_any().wait_for(lock, done, duration, [&done] { return done.stop_requested(); });
+    };
+    while (!is_revoked(raw))
+      if (!sleep(200ms)) return;
+    if (sleep(10s))
+      world.abort_because(
+          fmt::format("the gang has broken up, and member {} has not come out of the MPI calls of its own", peer));
+  }
+
   /// The peers beyond a power of two vote through one within it.
   [[nodiscard]] int core() const { return static_cast<int>(std::bit_floor(static_cast<unsigned>(peers))); }
 
@@ -118,6 +138,7 @@ class GangLink::State {
   std::shared_ptr<Buffer> received = std::make_shared<Buffer>(4 * kKiB);
   std::deque<Posted> posted;
   Communicator::Lock borrowed;
+  std::jthread watchdog;
   bool clean = false;
 };
 
@@ -293,10 +314,17 @@ Handle GangLink::borrow() {
   if (!state.borrowed) state.borrowed = state.world.communicator().lock();
   if (state.world.communicator().closed()) throw GangBroken();
   if (state.raw == MPI_COMM_NULL) state.split_raw_from(MPI_COMM_SELF);
+  if (state.world.recoverable() && !state.watchdog.joinable())
+    state.watchdog = std::jthread([&state](const std::stop_token& done) { state.watch_for_stuck_member(done); });
   return state.raw;
 }
 
-bool GangLink::give_back() { return std::exchange(state_->borrowed, {}).owns_lock(); }
+bool GangLink::give_back() {
+  if (!state_->borrowed) return false;
+  state_->watchdog = {};
+  state_->borrowed = {};
+  return true;
+}
 bool GangLink::revoke() { return state_->revoke(); }
 void GangLink::mark_clean() { state_->clean = true; }
 

@@ -125,7 +125,10 @@ std::optional<SharedBytes> GangMember::restore(std::uint64_t type) const {
   return plan_.state->slice(plan_.state->bytes().subspan(sizeof type));
 }
 
-bool GangMember::save_is_due() { return site_.save_is_due(); }
+bool GangMember::save_is_due() {
+  if (plan_.members == Members::per_rank) barrier();  // its other calls may all be MPI's own
+  return site_.save_is_due();
+}
 
 comm::Handle GangMember::communicator() {
   if (plan_.members != Members::per_rank)

@@ -6,7 +6,9 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
+#include "sluice/base/log.hpp"
 #include "sluice/executor/stage.hpp"
 #include "sluice/executor/task.hpp"
 
@@ -19,6 +21,7 @@ struct Guarded {
   comm::World& world;
   std::function<void(int)> on_driver_exit;
   pid_t process = getpid();
+  std::thread::id driver = std::this_thread::get_id();
   std::array<struct sigaction, kCrashes.size()> earlier{};
 };
 
@@ -49,7 +52,11 @@ void on_exit_call(int status, void* /*unused*/) {
   Guarded* const state = guarded;
   if (state == nullptr || state->process != getpid()) return;
   const Task* const task = Task::current();
-  if (task == nullptr && state->world.rank() == kDriverRank) return state->on_driver_exit(status);
+  // Another thread may be one that a task has started, and must not pass for the driver's success.
+  const bool drivers_own = task == nullptr && (status != 0 || std::this_thread::get_id() == state->driver);
+  if (drivers_own && state->world.rank() == kDriverRank) return state->on_driver_exit(status);
+  if (task == nullptr)
+    notify(fmt::format("on rank {}, a thread called exit with status {}", state->world.rank(), status));
   if (task != nullptr) name_task(*task, "called exit with status", status);
   state->world.abort();
 }

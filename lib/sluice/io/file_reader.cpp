@@ -17,7 +17,7 @@ InputFile to_input_file(std::string path, const struct stat& status) {
 }
 
 void check_unchanged(std::span<const InputFile> files) {
- for (const InputFile& file : files) const FileReader opened(file);
+  for (const InputFile& file : files) const FileReader opened(file);
 }
 
 FileReader::FileReader(const InputFile& file) : file_(file), descriptor_(Descriptor::open(file.path, O_RDONLY)) {

@@ -13,7 +13,8 @@ namespace {
     return 0;
   };
   hdf5_checked(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, note, &names));
-  throw Hdf5Error(fmt::format("it has no attribute {}; it has {}", name, names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
+  throw Hdf5Error(fmt::format("it has no attribute {}; it has {}", name,
+                              names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
 }
 
 template <class T>
@@ -59,10 +60,15 @@ Packing packing_of(hid_t dataset, const StoredType& type) {
   constexpr long double kDefaultFill = 0x1.ep122L;
   Packing packing;
   if (type.kind != StoredType::Kind::number) return packing;
-  packing.missing = optional_attribute<Marks>(dataset, "_FillValue").value_or(type.number >= Number::f32 ? Marks{kDefaultFill} : Marks());
-  // It is often a double beside float values.
-  for (const long double mark : optional_attribute<Marks>(dataset, "missing_value").value_or(Marks()))
-    packing.missing.push_back(type.number == Number::f32 ? static_cast<float>(mark) : mark);
+  if (const auto fill = optional_attribute<Marks>(dataset, "_FillValue"))
+    packing.missing = *fill;
+  else if (type.number >= Number::f32)
+    packing.missing.push_back(kDefaultFill);
+  if (const auto marks = optional_attribute<Marks>(dataset, "missing_value")) {
+    // It is often a double beside float values.
+    for (const long double mark : *marks)
+      packing.missing.push_back(type.number == Number::f32 ? static_cast<float>(mark) : mark);
+  }
   packing.scale = optional_attribute<double>(dataset, "scale_factor").value_or(1);
   packing.offset = optional_attribute<double>(dataset, "add_offset").value_or(0);
   return packing;

@@ -18,8 +18,12 @@ constexpr std::uint64_t kUsualBlockBytes = 8 * kMiB;
 class BlockReader {
  public:
   BlockReader(const BlockGrid& grid, const std::string& path, const RecordType& type)
-      : grid_(grid), type_(type), dataset_(open_hdf5_dataset(open_hdf5_file(path), path, grid.query.object)), chosen_(selection_in(dataset_.shape(), grid.query.select)) {
-    const std::optional<Packing> packing = grid.query.netcdf ? std::optional(packing_of(dataset_.id(), dataset_.type())) : std::nullopt;
+      : grid_(grid),
+        type_(type),
+        dataset_(open_hdf5_dataset(open_hdf5_file(path), path, grid.query.object)),
+        chosen_(selection_in(dataset_.shape(), grid.query.select)) {
+    const std::optional<Packing> packing =
+        grid.query.netcdf ? std::optional(packing_of(dataset_.id(), dataset_.type())) : std::nullopt;
     conversion_ = conversion_between(dataset_.type(), type, packing ? &*packing : nullptr);
   }
 
@@ -32,7 +36,8 @@ class BlockReader {
     while (2 * product(shape) * std::max(type_.size, dataset_.type().whole_size()) <= kUsualBlockBytes) {
       std::uint64_t* shortest = nullptr;
       for (std::size_t axis = shape.size(); axis-- > 0;)
-        if (shape[axis] < chosen_[axis].count && (shortest == nullptr || shape[axis] < *shortest)) shortest = &shape[axis];
+        if (shape[axis] < chosen_[axis].count && (shortest == nullptr || shape[axis] < *shortest))
+          shortest = &shape[axis];
       if (shortest == nullptr) break;
       *shortest *= 2;
     }
@@ -41,11 +46,13 @@ class BlockReader {
 
   [[nodiscard]] Extents blocks_along() const {
     Extents along(chosen_.size());
-    for (std::size_t axis = 0; axis < along.size(); ++axis) along[axis] = ceil_div(chosen_[axis].count, grid_.shape[axis]);
+    for (std::size_t axis = 0; axis < along.size(); ++axis)
+      along[axis] = ceil_div(chosen_[axis].count, grid_.shape[axis]);
     return along;
   }
 
-  std::uint64_t read(std::uint64_t number, FunctionRef<void(std::size_t)> cover, FunctionRef<std::byte*(BlockPlace, std::size_t)> room) {
+  std::uint64_t read(std::uint64_t number, FunctionRef<void(std::size_t)> cover,
+                     FunctionRef<std::byte*(BlockPlace, std::size_t)> room) {
     const Extents along = blocks_along();
     const Extents numbers_apart = pitches_of(along, 1);
     BlockPlace place;
@@ -121,8 +128,10 @@ void plan_hdf5_blocks(const InputFile& file, const RecordType& type, BlockGrid& 
     const Extents extents = reader.extents();
     if (grid.shape.empty()) grid.shape = reader.usual_shape();
     if (grid.shape.size() != extents.size() || std::ranges::count(grid.shape, 0) > 0)
-      throw Hdf5Error(fmt::format("a block's shape needs {} extent(s) above 0, and it is {}", extents.size(), grid.shape));
-    if (grid.halo > std::max<std::uint64_t>(1, std::ranges::max(extents))) throw Hdf5Error(fmt::format("a halo of {} is deeper than the data, which is {}", grid.halo, extents));
+      throw Hdf5Error(
+          fmt::format("a block's shape needs {} extent(s) above 0, and it is {}", extents.size(), grid.shape));
+    if (grid.halo > std::max<std::uint64_t>(1, std::ranges::max(extents)))
+      throw Hdf5Error(fmt::format("a halo of {} is deeper than the data, which is {}", grid.halo, extents));
     grid.files = files_behind(reader.dataset().id());
     grid.files.insert(grid.files.begin(), file);
     grid.blocks = product(reader.blocks_along());
@@ -130,8 +139,9 @@ void plan_hdf5_blocks(const InputFile& file, const RecordType& type, BlockGrid& 
   });
 }
 
-std::uint64_t read_hdf5_blocks(const BlockGrid& grid, std::uint64_t first, std::uint64_t end, const RecordType& type, ReaderMemory memory,
-                               FunctionRef<std::byte*(BlockPlace, std::size_t)> room, FunctionRef<void()> deliver) {
+std::uint64_t read_hdf5_blocks(const BlockGrid& grid, std::uint64_t first, std::uint64_t end, const RecordType& type,
+                               ReaderMemory memory, FunctionRef<std::byte*(BlockPlace, std::size_t)> room,
+                               FunctionRef<void()> deliver) {
   check_unchanged(grid.files);
   const std::string& path = grid.files.front().path;
   std::optional<BlockReader> reader;

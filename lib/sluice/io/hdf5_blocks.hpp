@@ -35,7 +35,8 @@ void plan_hdf5_blocks(const InputFile& file, const RecordType& type, BlockGrid& 
 
 /// Reads the blocks from `first` up to `end`, in row-major order. For each, room(place, count) returns where to put its
 /// values, and deliver() follows. Returns the bytes read.
-std::uint64_t read_hdf5_blocks(const BlockGrid& grid, std::uint64_t first, std::uint64_t end, const RecordType& type, ReaderMemory memory,
-                               FunctionRef<std::byte*(BlockPlace, std::size_t)> room, FunctionRef<void()> deliver);
+std::uint64_t read_hdf5_blocks(const BlockGrid& grid, std::uint64_t first, std::uint64_t end, const RecordType& type,
+                               ReaderMemory memory, FunctionRef<std::byte*(BlockPlace, std::size_t)> room,
+                               FunctionRef<void()> deliver);
 
 }  // namespace sluice::io

@@ -21,7 +21,8 @@ void transpose(const std::byte* __restrict from, std::byte* __restrict to, std::
   const std::size_t count = bytes / value_size;
   const auto by_value = [=](auto size) {
     for (std::size_t i = 0; i < count; ++i)
-      for (std::size_t byte = 0; byte < size; ++byte) to[kShuffle ? byte * count + i : i * size + byte] = from[kShuffle ? i * size + byte : byte * count + i];
+      for (std::size_t byte = 0; byte < size; ++byte)
+        to[kShuffle ? byte * count + i : i * size + byte] = from[kShuffle ? i * size + byte : byte * count + i];
   };
   // With a constant size the compiler vectorises it.
   if (value_size == 2)
@@ -43,7 +44,8 @@ std::uint32_t fletcher32(ByteSpan bytes) {
   std::uint64_t high = 0;
   for (std::size_t at = 0; at < bytes.size(); low = fold(low), high = fold(high)) {
     for (const std::size_t end = std::min(bytes.size(), at + kBytesBetweenFolds); at < end; at += 2) {
-      low += static_cast<std::uint64_t>(bytes[at]) << 8U | (at + 1 < end ? static_cast<std::uint64_t>(bytes[at + 1]) : 0);
+      low +=
+          static_cast<std::uint64_t>(bytes[at]) << 8U | (at + 1 < end ? static_cast<std::uint64_t>(bytes[at + 1]) : 0);
       high += low;
     }
   }
@@ -53,7 +55,9 @@ std::uint32_t fletcher32(ByteSpan bytes) {
 }  // namespace
 
 ChunkDecoder::ChunkDecoder(std::vector<H5Z_filter_t> filters, std::size_t value_size)
-    : filters_(std::move(filters)), value_size_(value_size), inflater_(libdeflate_alloc_decompressor(), libdeflate_free_decompressor) {
+    : filters_(std::move(filters)),
+      value_size_(value_size),
+      inflater_(libdeflate_alloc_decompressor(), libdeflate_free_decompressor) {
   if (!inflater_) throw std::bad_alloc();
 }
 
@@ -65,8 +69,11 @@ std::optional<ChunkDecoder> ChunkDecoder::for_dataset(hid_t creation, std::size_
   for (unsigned i = 0; std::cmp_less(i, hdf5_checked(H5Pget_nfilters(creation))); ++i) {
     unsigned parameter = 0;
     std::size_t parameters = 1;
-    const H5Z_filter_t filter = filters.emplace_back(H5Pget_filter2(creation, i, nullptr, &parameters, &parameter, 0, nullptr, nullptr));
-    if (filter != H5Z_FILTER_DEFLATE && filter != H5Z_FILTER_FLETCHER32 && (filter != H5Z_FILTER_SHUFFLE || parameter != value_size)) return std::nullopt;
+    const H5Z_filter_t filter =
+        filters.emplace_back(H5Pget_filter2(creation, i, nullptr, &parameters, &parameter, 0, nullptr, nullptr));
+    if (filter != H5Z_FILTER_DEFLATE && filter != H5Z_FILTER_FLETCHER32 &&
+        (filter != H5Z_FILTER_SHUFFLE || parameter != value_size))
+      return std::nullopt;
   }
   return ChunkDecoder(std::move(filters), value_size);
 }
@@ -90,7 +97,8 @@ bool ChunkDecoder::decode(unsigned skipped, std::size_t chunk_size, Buffer& chun
     make_room(chunk, std::max(size_, chunk_size + kChecksumBytes));
     if (filters_[i] == H5Z_FILTER_SHUFFLE)
       transpose<false>(input_.data(), chunk.data(), size_, value_size_);
-    else if (libdeflate_zlib_decompress(inflater_.get(), input_.data(), size_, chunk.data(), chunk.size(), &size_) != LIBDEFLATE_SUCCESS)
+    else if (libdeflate_zlib_decompress(inflater_.get(), input_.data(), size_, chunk.data(), chunk.size(), &size_) !=
+             LIBDEFLATE_SUCCESS)
       return false;
     std::swap(input_, chunk);
   }
@@ -106,7 +114,8 @@ ByteSpan ChunkEncoder::encode(ByteSpan chunk, std::size_t value_size) {
   make_room(shuffled_, chunk.size());
   make_room(deflated_, libdeflate_zlib_compress_bound(deflater_.get(), chunk.size()));
   transpose<true>(chunk.data(), shuffled_.data(), chunk.size(), value_size);
-  return {deflated_.data(), libdeflate_zlib_compress(deflater_.get(), shuffled_.data(), chunk.size(), deflated_.data(), deflated_.size())};
+  return {deflated_.data(), libdeflate_zlib_compress(deflater_.get(), shuffled_.data(), chunk.size(), deflated_.data(),
+                                                     deflated_.size())};
 }
 
 }  // namespace sluice::io

@@ -14,7 +14,8 @@ namespace {
 constexpr std::uint64_t kMostBandsAtOnce = 256;  // HDF5 allocates kilobytes for each chunk in a read, however small
 
 bool has_heap(const StoredType& type) {
-  return type.kind == StoredType::Kind::string || type.kind == StoredType::Kind::sequence || std::ranges::any_of(type.parts, has_heap);
+  return type.kind == StoredType::Kind::string || type.kind == StoredType::Kind::sequence ||
+         std::ranges::any_of(type.parts, has_heap);
 }
 
 }  // namespace
@@ -27,13 +28,16 @@ Run clip(const AxisRange& range, std::uint64_t extent) {
 }
 
 Box selection_in(const Extents& shape, const std::vector<AxisRange>& ranges) {
-  if (ranges.size() > shape.size()) throw Hdf5Error(fmt::format("the selection has {} axes, and the dataset has {}", ranges.size(), shape.size()));
+  if (ranges.size() > shape.size())
+    throw Hdf5Error(fmt::format("the selection has {} axes, and the dataset has {}", ranges.size(), shape.size()));
   Box box;
-  for (const std::uint64_t extent : shape) box.push_back(clip(box.size() < ranges.size() ? ranges[box.size()] : AxisRange(), extent));
+  for (const std::uint64_t extent : shape)
+    box.push_back(clip(box.size() < ranges.size() ? ranges[box.size()] : AxisRange(), extent));
   return box;
 }
 
-Hdf5Column::Hdf5Column(const std::string& path, const std::string& name, Hdf5Handle dataset, const Hdf5Query& query, const RecordType& wanted, std::size_t offset)
+Hdf5Column::Hdf5Column(const std::string& path, const std::string& name, Hdf5Handle dataset, const Hdf5Query& query,
+                       const RecordType& wanted, std::size_t offset)
     : path_(path), name_(name), offset_(offset) {
   naming_errors([&] {
     dataset_.emplace(std::move(dataset));
@@ -45,9 +49,13 @@ Hdf5Column::Hdf5Column(const std::string& path, const std::string& name, Hdf5Han
   });
 }
 
-void Hdf5Column::naming_errors(FunctionRef<void()> action) const { naming_hdf5_errors(fmt::format("read dataset '{}' of", name_), path_, action); }
+void Hdf5Column::naming_errors(FunctionRef<void()> action) const {
+  naming_hdf5_errors(fmt::format("read dataset '{}' of", name_), path_, action);
+}
 
-std::size_t Hdf5Column::held_bytes() const { return band_.size() + dataset_->heap_bytes() + 2 * dataset_->chunk_bytes(); }
+std::size_t Hdf5Column::held_bytes() const {
+  return band_.size() + dataset_->heap_bytes() + 2 * dataset_->chunk_bytes();
+}
 
 void Hdf5Column::start(const Run& rows, std::uint64_t memory) {
   box_[0] = {rows.start, 0, rows.step};
@@ -57,7 +65,9 @@ void Hdf5Column::start(const Run& rows, std::uint64_t memory) {
 }
 
 std::uint64_t Hdf5Column::rows_in_next_band() const {
-  const auto rows_within = [this](std::uint64_t bytes) { return std::max<std::uint64_t>(1, bytes / std::max<std::uint64_t>(1, mean_row_bytes_)); };
+  const auto rows_within = [this](std::uint64_t bytes) {
+    return std::max<std::uint64_t>(1, bytes / std::max<std::uint64_t>(1, mean_row_bytes_));
+  };
   const std::uint64_t chunk_rows = dataset_->chunk().empty() ? 0 : dataset_->chunk()[0];
   if (chunk_rows == 0) return rows_within(kPieceSize);
   const std::uint64_t bands = std::clamp<std::uint64_t>(rows_within(kPieceSize) / chunk_rows, 1, kMostBandsAtOnce);
@@ -75,7 +85,8 @@ std::uint64_t Hdf5Column::fetch() {
   converted_ = 0;
   if (band_.size() < rows.count * row_bytes_) band_ = Buffer(rows.count * row_bytes_);
   dataset_->release_heap();
-  naming_errors([this] { dataset_->read(box_, {band_.data(), pitches_of(counts_of(box_), dataset_->type().whole_size())}); });
+  naming_errors(
+      [this] { dataset_->read(box_, {band_.data(), pitches_of(counts_of(box_), dataset_->type().whole_size())}); });
   mean_row_bytes_ = row_bytes_ + dataset_->heap_bytes() / rows.count;
   return rows.count;
 }
@@ -84,7 +95,8 @@ void Hdf5Column::convert(Target records, std::size_t count) {
   try {
     conversion_({band_.data() + converted_ * row_bytes_, row_bytes_}, records.at(offset_), count);
   } catch (const LostValue& lost) {
-    const std::uint64_t row = box_[0].start + static_cast<std::uint64_t>(lost.source - band_.data()) / row_bytes_ * box_[0].step;
+    const std::uint64_t row =
+        box_[0].start + static_cast<std::uint64_t>(lost.source - band_.data()) / row_bytes_ * box_[0].step;
     naming_errors([&] { throw Hdf5Error(fmt::format("row {} {}", row, lost.cause)); });
   }
   converted_ += count;

@@ -18,7 +18,8 @@ namespace sluice::io {
 class Hdf5Column {
  public:
   /// Rows have the query's ranges on all axes but the first. They go `offset` bytes into each record.
-  Hdf5Column(const std::string& path, const std::string& name, Hdf5Handle dataset, const Hdf5Query& query, const RecordType& wanted, std::size_t offset);
+  Hdf5Column(const std::string& path, const std::string& name, Hdf5Handle dataset, const Hdf5Query& query,
+             const RecordType& wanted, std::size_t offset);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Hdf5Dataset& dataset() const { return *dataset_; }

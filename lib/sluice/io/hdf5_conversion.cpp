@@ -34,8 +34,9 @@ std::string describe(const RecordType& type) {
 
 [[noreturn]] void refuse(const StoredType& stored, const RecordType& wanted) {
   const bool several = product(stored.extents) != 1 || stored.kind == Stored::sequence;
-  throw Hdf5Error(fmt::format("{} is {}, which cannot be read as {}{}", stored.name.empty() ? "each value" : "its member " + stored.name,
-                              stored.describe(), describe(wanted), several ? "; use a std::vector, or a std::array of the same length" : ""));
+  throw Hdf5Error(fmt::format(
+      "{} is {}, which cannot be read as {}{}", stored.name.empty() ? "each value" : "its member " + stored.name,
+      stored.describe(), describe(wanted), several ? "; use a std::vector, or a std::array of the same length" : ""));
 }
 
 std::string& string_at(std::byte* address) { return *reinterpret_cast<std::string*>(address); }
@@ -61,17 +62,20 @@ Conversion to_strings(const StoredType& stored, const RecordType& wanted) {
       for (std::size_t i = 0; i < count; ++i) {
         std::string_view text(reinterpret_cast<const char*>(from[i]), size);
         if (padding == H5T_STR_SPACEPAD) text = text.substr(0, text.find_last_not_of(' ') + 1);
-        string_at(to[i]) = text.substr(0, padding == H5T_STR_NULLTERM ? text.find('\0') : text.find_last_not_of('\0') + 1);
+        string_at(to[i]) =
+            text.substr(0, padding == H5T_STR_NULLTERM ? text.find('\0') : text.find_last_not_of('\0') + 1);
       }
     };
   }
   if (stored.labels.empty()) refuse(stored, wanted);
-  return [labels = stored.labels, number = number_conversion(stored, Number::i64)](Source from, Target to, std::size_t count) {
+  return [labels = stored.labels, number = number_conversion(stored, Number::i64)](Source from, Target to,
+                                                                                   std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {
       std::int64_t value = 0;
       number({from[i], 0}, {reinterpret_cast<std::byte*>(&value), sizeof value}, 1);
       const auto label = labels.find(value);
-      if (label == labels.end()) throw LostValue{from[i], fmt::format("holds {}, for which its enum has no name", value)};
+      if (label == labels.end())
+        throw LostValue{from[i], fmt::format("holds {}, for which its enum has no name", value)};
       string_at(to[i]) = label->second;
     }
   };
@@ -81,19 +85,25 @@ Conversion to_booleans(const StoredType& stored) {
   return [number = number_conversion(stored, Number::u8)](Source from, Target to, std::size_t count) {
     number(from, to, count);
     for (std::size_t i = 0; i < count; ++i)
-      if (*to[i] > std::byte{1}) throw LostValue{from[i], fmt::format("holds {}, which is neither 0 nor 1", static_cast<int>(std::exchange(*to[i], {})))};
+      if (*to[i] > std::byte{1})
+        throw LostValue{from[i],
+                        fmt::format("holds {}, which is neither 0 nor 1", static_cast<int>(std::exchange(*to[i], {})))};
   };
 }
 
 Conversion from_sequences(const StoredType& stored, const RecordType& wanted) {
   const StoredType& element = stored.parts.front();
-  return [&wanted, size = element.whole_size(), each = conversion_between(element, wanted.element())](Source from, Target to, std::size_t count) {
+  return [&wanted, size = element.whole_size(), each = conversion_between(element, wanted.element())](
+             Source from, Target to, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {
       const auto sequence = load<hvl_t>(from[i]);
       if (wanted.kind == Wanted::array && sequence.len != wanted.count)
-        throw LostValue{from[i], fmt::format("has {} value(s), and the array asked for has {}", sequence.len, wanted.count)};
+        throw LostValue{from[i],
+                        fmt::format("has {} value(s), and the array asked for has {}", sequence.len, wanted.count)};
       try {
-        each({static_cast<const std::byte*>(sequence.p), size}, {wanted.kind == Wanted::array ? to[i] : wanted.resize(to[i], sequence.len), wanted.element().size}, sequence.len);
+        each({static_cast<const std::byte*>(sequence.p), size},
+             {wanted.kind == Wanted::array ? to[i] : wanted.resize(to[i], sequence.len), wanted.element().size},
+             sequence.len);
       } catch (LostValue& lost) {
         lost.source = from[i];
         throw;
@@ -114,15 +124,18 @@ Conversion to_sequences(const StoredType& stored, const RecordType& wanted, cons
     element.extents.assign(stored.extents.begin() + 1, stored.extents.end());
   }
   if (wanted.kind == Wanted::array && length != wanted.count) refuse(stored, wanted);
-  return [&wanted, length, size = element.whole_size(), each = conversion_between(element, inner, packing)](Source from, Target to, std::size_t count) {
+  return [&wanted, length, size = element.whole_size(), each = conversion_between(element, inner, packing)](
+             Source from, Target to, std::size_t count) {
     const std::size_t inner_size = wanted.element().size;
     const bool fixed = wanted.kind == Wanted::array;
-    if (fixed && from.stride == length * size && to.stride == wanted.size) return each({from.first, size}, {to.first, inner_size}, count * length);
+    if (fixed && from.stride == length * size && to.stride == wanted.size)
+      return each({from.first, size}, {to.first, inner_size}, count * length);
     if (fixed && length < count) {
       for (std::size_t i = 0; i < length; ++i) each(from.at(i * size), to.at(i * inner_size), count);
       return;
     }
-    for (std::size_t i = 0; i < count; ++i) each({from[i], size}, {fixed ? to[i] : wanted.resize(to[i], length), inner_size}, length);
+    for (std::size_t i = 0; i < count; ++i)
+      each({from[i], size}, {fixed ? to[i] : wanted.resize(to[i], length), inner_size}, length);
   };
 }
 
@@ -131,7 +144,8 @@ Conversion to_optionals(const StoredType& stored, const RecordType& wanted, cons
   return [&wanted, each = conversion_between(stored, wanted.element(), packing),
           lacks = may_lack ? missing_test(stored, *packing) : nullptr](Source from, Target to, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i)
-      if (std::byte* const value = wanted.resize(to[i], lacks && lacks(from[i]) ? 0 : 1)) each({from[i], 0}, {value, 0}, 1);
+      if (std::byte* const value = wanted.resize(to[i], lacks && lacks(from[i]) ? 0 : 1))
+        each({from[i], 0}, {value, 0}, 1);
   };
 }
 
@@ -187,7 +201,8 @@ Conversion conversion_between(const StoredType& stored, const RecordType& wanted
   if (wanted.kind == Wanted::string) return to_strings(stored, wanted);
   if (stored.kind != Stored::number) refuse(stored, wanted);
   if (wanted.kind == Wanted::boolean) return to_booleans(stored);
-  return packing != nullptr ? unpacking_conversion(stored, wanted.number, *packing) : number_conversion(stored, wanted.number);
+  return packing != nullptr ? unpacking_conversion(stored, wanted.number, *packing)
+                            : number_conversion(stored, wanted.number);
 }
 
 }  // namespace sluice::io

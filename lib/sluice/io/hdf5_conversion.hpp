@@ -26,6 +26,7 @@ struct LostValue {
 using Conversion = std::function<void(Source, Target, std::size_t count)>;
 
 /// Throws Hdf5Error if the types do not fit.
-[[nodiscard]] Conversion conversion_between(const StoredType& stored, const RecordType& wanted, const Packing* packing = nullptr);
+[[nodiscard]] Conversion conversion_between(const StoredType& stored, const RecordType& wanted,
+                                            const Packing* packing = nullptr);
 
 }  // namespace sluice::io

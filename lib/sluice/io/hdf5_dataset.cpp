@@ -56,7 +56,9 @@ Hdf5Dataset::Hdf5Dataset(Hdf5Handle dataset) : dataset_(std::move(dataset)) {
 
 void Hdf5Dataset::find_contiguous_bytes(hid_t creation) {
   H5D_space_status_t allocation{};
-  if (H5Pget_external_count(creation) != 0 || H5Dget_space_status(id(), &allocation) < 0 || allocation != H5D_SPACE_STATUS_ALLOCATED) return;
+  if (H5Pget_external_count(creation) != 0 || H5Dget_space_status(id(), &allocation) < 0 ||
+      allocation != H5D_SPACE_STATUS_ALLOCATED)
+    return;
   address_ = H5Dget_offset(id());
   if (address_ == HADDR_UNDEF) return;
   file_ = std::make_unique<InputFile>(describe_file(file_of(id())));  // a link may have led to another
@@ -76,7 +78,9 @@ void Hdf5Dataset::read(const Box& box, Pitched<std::byte> out) {
 }
 
 bool Hdf5Dataset::read_contiguous(const Box& box, std::byte* out) const {
-  if (!reader_ || box[0].step != 1 || !std::ranges::equal(std::span(box).subspan(1), std::span(shape_).subspan(1), {}, &Run::count)) return false;
+  if (!reader_ || box[0].step != 1 ||
+      !std::ranges::equal(std::span(box).subspan(1), std::span(shape_).subspan(1), {}, &Run::count))
+    return false;
   const std::uint64_t row_bytes = pitches_of(shape_, type().whole_size())[0];
   reader_->read_at(address_ + box[0].start * row_bytes, {reinterpret_cast<char*>(out), box[0].count * row_bytes});
   return true;
@@ -93,7 +97,8 @@ void Hdf5Dataset::read_through_library(const Box& box, std::byte* out) {
   std::memset(out, 0, product(counts_of(box)) * type().whole_size());
   const Hdf5Lock lock;
   const Hdf5Handle in_file(hdf5_checked(H5Dget_space(id())));
-  if (!scalar_) hdf5_checked(H5Sselect_hyperslab(in_file.id(), H5S_SELECT_SET, start.data(), step.data(), count.data(), nullptr));
+  if (!scalar_)
+    hdf5_checked(H5Sselect_hyperslab(in_file.id(), H5S_SELECT_SET, start.data(), step.data(), count.data(), nullptr));
   // Unless both selections have the same shape, HDF5 maps chunks to memory one element at a time.
   const Hdf5Handle in_memory(hdf5_checked(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr)));
   const Hdf5Handle transfer(hdf5_checked(H5Pcreate(H5P_DATASET_XFER)));
@@ -121,7 +126,8 @@ void Hdf5Dataset::read_chunks(const Box& box, Pitched<std::byte> out) {
   std::vector<Box> parts(axes);
   Extents part_counts(axes);
   for (std::size_t axis = 0; axis < axes; ++axis) {
-    for (std::uint64_t done = 0; done < box[axis].count; done += parts[axis].back().count) parts[axis].push_back(within_chunk(box[axis], done, chunk_[axis]));
+    for (std::uint64_t done = 0; done < box[axis].count; done += parts[axis].back().count)
+      parts[axis].push_back(within_chunk(box[axis], done, chunk_[axis]));
     part_counts[axis] = parts[axis].size();
   }
   const Extents chunk_pitches = pitches_of(chunk_, type().whole_size());
@@ -137,13 +143,15 @@ void Hdf5Dataset::read_chunks(const Box& box, Pitched<std::byte> out) {
       from += (run.start - corner[axis]) * chunk_pitches[axis];
       to += (run.start - box[axis].start) / run.step * out.pitches[axis];
     }
-    copy_box({decoded_chunk(corner).data() + from, pitches}, {out.first + to, out.pitches}, counts, type().whole_size());
+    copy_box({decoded_chunk(corner).data() + from, pitches}, {out.first + to, out.pitches}, counts,
+             type().whole_size());
   } while (advance(index, part_counts));
 }
 
 const Buffer& Hdf5Dataset::decoded_chunk(const Extents& corner) {
   constexpr std::size_t kMostCached = 256;
-  if (const auto found = std::ranges::find(chunks_, corner, &std::pair<Extents, Buffer>::first); found != chunks_.end()) {
+  if (const auto found = std::ranges::find(chunks_, corner, &std::pair<Extents, Buffer>::first);
+      found != chunks_.end()) {
     std::rotate(found, found + 1, chunks_.end());
     return chunks_.back().second;
   }
@@ -155,7 +163,8 @@ const Buffer& Hdf5Dataset::decoded_chunk(const Extents& corner) {
   if (!fetch_and_decode(corner, chunk)) {
     // It was never written or is damaged, and the library knows what to do about either.
     Box box;
-    for (std::size_t axis = 0; axis < corner.size(); ++axis) box.push_back({corner[axis], std::min(chunk_[axis], shape_[axis] - corner[axis])});
+    for (std::size_t axis = 0; axis < corner.size(); ++axis)
+      box.push_back({corner[axis], std::min(chunk_[axis], shape_[axis] - corner[axis])});
     const Extents counts = counts_of(box);
     const std::size_t size = type().whole_size();
     const Buffer packed(product(counts) * size);
@@ -172,7 +181,8 @@ bool Hdf5Dataset::fetch_and_decode(const Extents& corner, Buffer& chunk) {
   {
     const Hdf5Lock lock;
     hsize_t stored = 0;
-    if (H5Dget_chunk_storage_size(id(), offset.data(), &stored) < 0 || stored == 0 || stored > 2 * chunk_bytes() + kKiB) return false;
+    if (H5Dget_chunk_storage_size(id(), offset.data(), &stored) < 0 || stored == 0 || stored > 2 * chunk_bytes() + kKiB)
+      return false;
 #if H5_VERSION_GE(2, 0, 0)
     std::size_t room = stored;
     if (H5Dread_chunk2(id(), H5P_DEFAULT, offset.data(), &skipped, decoder_->input(stored), &room) < 0) return false;
@@ -189,10 +199,13 @@ std::string Hdf5Dataset::read_failure() const {
   const Hdf5Handle creation(H5Dget_create_plist(id()));
   for (int i = 0; i < H5Pget_nfilters(creation.id()); ++i) {
     std::array<char, 64> name{};
-    const H5Z_filter_t filter = H5Pget_filter2(creation.id(), static_cast<unsigned>(i), nullptr, nullptr, nullptr, name.size(), name.data(), nullptr);
+    const H5Z_filter_t filter = H5Pget_filter2(creation.id(), static_cast<unsigned>(i), nullptr, nullptr, nullptr,
+                                               name.size(), name.data(), nullptr);
     if (H5Zfilter_avail(filter) <= 0) {
-      return fmt::format("the data needs filter {} ('{}'), which this HDF5 lacks; set HDF5_PLUGIN_PATH to the folder of its plugin, "
-          "or write the file with gzip", filter, name.data());
+      return fmt::format(
+          "the data needs filter {} ('{}'), which this HDF5 lacks; set HDF5_PLUGIN_PATH to the folder of its plugin, "
+          "or write the file with gzip",
+          filter, name.data());
     }
   }
   return fmt::format("HDF5 failed ({})", cause);

@@ -64,7 +64,10 @@ Hdf5Handle open_hdf5_file(const std::string& path) {
 
   const std::string cause = hdf5_failure();
   if (cause.find("signature not found") == std::string::npos) throw_file_error("open the HDF5 file", path, cause);
-  throw_file_error("read", path, is_classic_netcdf(path) ? "it is a classic NetCDF file, not an HDF5 file; convert it with nccopy -k nc4" : "it is not an HDF5 file");
+  throw_file_error("read", path,
+                   is_classic_netcdf(path)
+                       ? "it is a classic NetCDF file, not an HDF5 file; convert it with nccopy -k nc4"
+                       : "it is not an HDF5 file");
 }
 
 std::string file_of(hid_t object) {
@@ -83,14 +86,17 @@ Hdf5Handle open_hdf5_object(const Hdf5Handle& file, const std::string& path, con
   if (object.is_valid()) return object;
   const std::string cause = hdf5_failure();
   // If the name is there, it is a link that leads nowhere, or the object is damaged.
-  throw_file_error(fmt::format("read '{}' of", name), path, has_hdf5_link(file, name) ? cause : "the file has no such dataset; " + describe_datasets(file, "/"));
+  throw_file_error(fmt::format("read '{}' of", name), path,
+                   has_hdf5_link(file, name) ? cause : "the file has no such dataset; " + describe_datasets(file, "/"));
 }
 
 Hdf5Handle open_hdf5_dataset(const Hdf5Handle& file, const std::string& path, const std::string& name) {
   const Hdf5Lock lock;
   Hdf5Handle object = open_hdf5_object(file, path, name);
   if (is_a(object, H5I_DATASET)) return object;
-  throw_file_error(fmt::format("read dataset '{}' of", name), path, is_a(object, H5I_GROUP) ? "that is a group; " + describe_datasets(object, name) : "it is not a dataset");
+  throw_file_error(
+      fmt::format("read dataset '{}' of", name), path,
+      is_a(object, H5I_GROUP) ? "that is a group; " + describe_datasets(object, name) : "it is not a dataset");
 }
 
 }  // namespace sluice::io

@@ -48,6 +48,7 @@ struct OutputColumn {
   std::uint64_t chunk_rows = 1;
 };
 
-[[nodiscard]] std::vector<OutputColumn> lay_out(const std::string& name, const RecordType& type, const Hdf5Output& output, std::uint64_t rows);
+[[nodiscard]] std::vector<OutputColumn> lay_out(const std::string& name, const RecordType& type,
+                                                const Hdf5Output& output, std::uint64_t rows);
 
 }  // namespace sluice::io

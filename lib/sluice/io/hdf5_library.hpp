@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "sluice/base/error.hpp"
 #include "sluice/base/function_ref.hpp"
 
 namespace sluice::io {
@@ -39,7 +40,7 @@ class Hdf5Handle {
 
   [[nodiscard]] hid_t id() const { return id_; }
   [[nodiscard]] hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
- [[nodiscard]] bool is_valid() const { return id_ >= 0; }
+  [[nodiscard]] bool is_valid() const { return id_ >= 0; }
 
  private:
   hid_t id_;

@@ -1,4 +1,5 @@
-// What an HDF5 file says about itself. These open the file, so they work on the driver and in tasks. They throw FileError.
+// What an HDF5 file says about itself. These open the file, so they work on the driver and in tasks. They throw
+// FileError.
 #pragma once
 #include <cstdint>
 #include <string>
@@ -19,8 +20,9 @@ struct Hdf5Entry {
 
 namespace io {
 /// With no `name`, the members of `type` name the attributes.
-void read_hdf5_attribute(const std::string& file, const std::string& object, const std::string* name, const RecordType& type, void* value);
-}
+void read_hdf5_attribute(const std::string& file, const std::string& object, const std::string* name,
+                         const RecordType& type, void* value);
+}  // namespace io
 
 /// An attribute of a group or a dataset, whole. If T is a std::optional, it need not exist.
 template <class T>

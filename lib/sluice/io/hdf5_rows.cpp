@@ -14,8 +14,8 @@ namespace sluice::io {
 namespace {
 
 /// An optional member whose dataset a group lacks has no column.
-std::vector<Hdf5Column> open_columns(const Hdf5Handle& file, const std::string& path, const Hdf5Query& query, const RecordType& type,
-                                     std::vector<const RecordType*>& absent) {
+std::vector<Hdf5Column> open_columns(const Hdf5Handle& file, const std::string& path, const Hdf5Query& query,
+                                     const RecordType& type, std::vector<const RecordType*>& absent) {
   const Hdf5Lock lock;
   std::vector<Hdf5Column> columns;
   const bool by_name = type.kind == RecordType::Kind::compound && !type.positional;
@@ -30,12 +30,15 @@ std::vector<Hdf5Column> open_columns(const Hdf5Handle& file, const std::string& 
       absent.push_back(&member);
       continue;
     }
-    const Hdf5Column& column = columns.emplace_back(path, name, open_hdf5_dataset(file, path, name), query, member, member.offset);
+    const Hdf5Column& column =
+        columns.emplace_back(path, name, open_hdf5_dataset(file, path, name), query, member, member.offset);
     if (column.dataset().shape()[0] == columns[0].dataset().shape()[0]) continue;
     throw_file_error(fmt::format("read group '{}' of", query.object), path,
-                     fmt::format("{} has {} rows, and {} has {}", columns[0].name(), columns[0].dataset().shape()[0], name, column.dataset().shape()[0]));
+                     fmt::format("{} has {} rows, and {} has {}", columns[0].name(), columns[0].dataset().shape()[0],
+                                 name, column.dataset().shape()[0]));
   }
-  if (columns.empty()) throw_file_error(fmt::format("read group '{}' of", query.object), path, "it has none of the datasets asked for");
+  if (columns.empty())
+    throw_file_error(fmt::format("read group '{}' of", query.object), path, "it has none of the datasets asked for");
   return columns;
 }
 
@@ -67,7 +70,8 @@ Hdf5Survey survey_hdf5(const InputFile& file, const Hdf5Query& query, const Reco
   return survey;
 }
 
-std::vector<std::vector<Hdf5Range>> plan_hdf5_rows(std::span<const Hdf5Survey> surveys, const Hdf5Query& query, SplitCount count) {
+std::vector<std::vector<Hdf5Range>> plan_hdf5_rows(std::span<const Hdf5Survey> surveys, const Hdf5Query& query,
+                                                   SplitCount count) {
   std::vector<std::uint64_t> starts{0};
   std::uint64_t widest = 0;
   for (const Hdf5Survey& survey : surveys) {
@@ -77,16 +81,22 @@ std::vector<std::vector<Hdf5Range>> plan_hdf5_rows(std::span<const Hdf5Survey> s
   const Run chosen = clip(query.select.empty() ? AxisRange() : query.select[0], starts.back());
   // A place counts chosen rows, and an index all of them.
   const auto index_at = [&](std::uint64_t place) { return chosen.start + place * chosen.step; };
-  const auto place_from = [&](std::uint64_t index) { return std::min(chosen.count, ceil_div(index - std::min(index, chosen.start), chosen.step)); };
-  const auto file_at = [&](std::uint64_t place) { return static_cast<std::size_t>(std::ranges::upper_bound(starts, index_at(place)) - starts.begin() - 1); };
+  const auto place_from = [&](std::uint64_t index) {
+    return std::min(chosen.count, ceil_div(index - std::min(index, chosen.start), chosen.step));
+  };
+  const auto file_at = [&](std::uint64_t place) {
+    return static_cast<std::size_t>(std::ranges::upper_bound(starts, index_at(place)) - starts.begin() - 1);
+  };
 
   // Opening a file costs about as much as reading this many bytes.
   constexpr std::uint64_t kBytesPerFile = 256 * kKiB;
-  std::vector<std::vector<Hdf5Range>> splits(choose_split_count(chosen.count * widest + surveys.size() * kBytesPerFile, count));
+  std::vector<std::vector<Hdf5Range>> splits(
+      choose_split_count(chosen.count * widest + surveys.size() * kBytesPerFile, count));
   std::uint64_t place = 0;
   for (std::size_t i = 0; i < splits.size(); ++i) {
     std::uint64_t end = even_cut(chosen.count, splits.size(), i + 1);
-    if (end < chosen.count) end = place_from(index_at(end) - (index_at(end) - starts[file_at(end)]) % surveys[file_at(end)].chunk_rows);
+    if (end < chosen.count)
+      end = place_from(index_at(end) - (index_at(end) - starts[file_at(end)]) % surveys[file_at(end)].chunk_rows);
     while (place < end) {
       const std::size_t file = file_at(place);
       const std::uint64_t rows = std::min(end, place_from(starts[file + 1])) - place;
@@ -99,13 +109,15 @@ std::vector<std::vector<Hdf5Range>> plan_hdf5_rows(std::span<const Hdf5Survey> s
   return splits;
 }
 
-std::uint64_t read_hdf5_rows(const Hdf5Range& range, const Hdf5Query& query, const RecordType& type, std::byte* records, std::size_t capacity,
-                             ReaderMemory memory, FunctionRef<void(std::uint64_t, std::size_t)> deliver) {
+std::uint64_t read_hdf5_rows(const Hdf5Range& range, const Hdf5Query& query, const RecordType& type, std::byte* records,
+                             std::size_t capacity, ReaderMemory memory,
+                             FunctionRef<void(std::uint64_t, std::size_t)> deliver) {
   check_unchanged(range.files);
   const std::string& path = range.files.front().path;
   std::vector<const RecordType*> absent;
   std::vector<Hdf5Column> columns = open_columns(open_hdf5_file(path), path, query, type, absent);
-  for (Hdf5Column& column : columns) column.start({range.first, range.count, range.step}, memory.limit / columns.size());
+  for (Hdf5Column& column : columns)
+    column.start({range.first, range.count, range.step}, memory.limit / columns.size());
   for (const RecordType* member : absent)
     for (std::size_t i = 0; i < capacity; ++i) member->resize(records + i * type.size + member->offset, 0);
 

@@ -1,4 +1,5 @@
-// HDF5 data as rows along its first axis: a dataset's, or those of a group's datasets side by side. Errors are FileErrors.
+// HDF5 data as rows along its first axis: a dataset's, or those of a group's datasets side by side. Errors are
+// FileErrors.
 #pragma once
 #include <span>
 
@@ -31,11 +32,13 @@ struct Hdf5Range {
 };
 
 /// The files are laid end to end, and the query's first range applies to the whole. Cuts follow chunk edges.
-[[nodiscard]] std::vector<std::vector<Hdf5Range>> plan_hdf5_rows(std::span<const Hdf5Survey> surveys, const Hdf5Query& query, SplitCount count);
+[[nodiscard]] std::vector<std::vector<Hdf5Range>> plan_hdf5_rows(std::span<const Hdf5Survey> surveys,
+                                                                 const Hdf5Query& query, SplitCount count);
 
 /// Fills up to `capacity` existing `records` at a time, and calls deliver(index, count), outside HDF5's lock, with the
 /// first one's index among the rows of all files. Returns the bytes read.
-std::uint64_t read_hdf5_rows(const Hdf5Range& range, const Hdf5Query& query, const RecordType& type, std::byte* records, std::size_t capacity,
-                             ReaderMemory memory, FunctionRef<void(std::uint64_t, std::size_t)> deliver);
+std::uint64_t read_hdf5_rows(const Hdf5Range& range, const Hdf5Query& query, const RecordType& type, std::byte* records,
+                             std::size_t capacity, ReaderMemory memory,
+                             FunctionRef<void(std::uint64_t, std::size_t)> deliver);
 
 }  // namespace sluice::io

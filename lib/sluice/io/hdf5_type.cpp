@@ -52,7 +52,8 @@ class Parser {
       case H5T_COMPOUND:
         stored.kind = Kind::compound;
         for (unsigned i = 0; std::cmp_less(i, hdf5_checked(H5Tget_nmembers(type))); ++i) {
-          StoredType& member = stored.parts.emplace_back(parse(Hdf5Handle(hdf5_checked(H5Tget_member_type(type, i))).id()));
+          StoredType& member =
+              stored.parts.emplace_back(parse(Hdf5Handle(hdf5_checked(H5Tget_member_type(type, i))).id()));
           member.name = take_name(H5Tget_member_name(type, i));
           member.offset = H5Tget_member_offset(type, i);
         }
@@ -79,7 +80,8 @@ class Parser {
 
   StoredType integer(hid_t type, StoredType stored) {
     too_precise = too_precise || H5Tget_precision(type) > 64;
-    if (stored.size > 8 || !std::has_single_bit(stored.size) || H5Tget_precision(type) != 8 * stored.size) return unusual(stored);
+    if (stored.size > 8 || !std::has_single_bit(stored.size) || H5Tget_precision(type) != 8 * stored.size)
+      return unusual(stored);
     const bool is_signed = H5Tget_class(type) == H5T_INTEGER && H5Tget_sign(type) != H5T_SGN_NONE;
     stored.kind = Kind::number;
     stored.number = integer_of(stored.size, is_signed);
@@ -88,7 +90,8 @@ class Parser {
   }
 
   StoredType floating(hid_t type, StoredType stored) {
-    using Fields = std::array<std::size_t, 5>;  // where the sign is; where the exponent and mantissa are, and their bits
+    using Fields =
+        std::array<std::size_t, 5>;  // where the sign is; where the exponent and mantissa are, and their bits
     Fields fields{};
     hdf5_checked(H5Tget_fields(type, fields.data(), &fields[1], &fields[2], &fields[3], &fields[4]));
     too_precise = too_precise || fields[4] > std::numeric_limits<long double>::digits;
@@ -135,7 +138,8 @@ std::string StoredType::describe() const {
   for (const std::uint64_t extent : extents) text += fmt::format("{} x ", extent);
   switch (kind) {
     case Kind::number:
-      return text + (labels.empty() ? "" : "enum of ") + std::string(size == 2 && number == Number::f32 ? "float16" : name_of(number));
+      return text + (labels.empty() ? "" : "enum of ") +
+             std::string(size == 2 && number == Number::f32 ? "float16" : name_of(number));
     case Kind::fixed_string:
     case Kind::string:
       return text + "string";
@@ -143,7 +147,8 @@ std::string StoredType::describe() const {
       return text + "sequence of " + parts.front().describe();
     case Kind::compound: {
       std::vector<std::string> members(parts.size());
-      std::ranges::transform(parts, members.begin(), [](const StoredType& part) { return part.name + ": " + part.describe(); });
+      std::ranges::transform(parts, members.begin(),
+                             [](const StoredType& part) { return part.name + ": " + part.describe(); });
       return text + fmt::format("{{{}}}", fmt::join(members, ", "));
     }
     case Kind::other:

@@ -23,7 +23,9 @@ fs::path locate(const fs::path& named, const fs::path& holder) {
   if (named.is_absolute() && fs::exists(named)) return named;
   std::vector<std::string> folders;
   if (const char* prefixes = std::getenv("HDF5_VDS_PREFIX"))
-    boost::split(folders, boost::replace_all_copy(std::string(prefixes), "${ORIGIN}", holder.parent_path().native() + '/'), boost::is_any_of(":"));
+    boost::split(folders,
+                 boost::replace_all_copy(std::string(prefixes), "${ORIGIN}", holder.parent_path().native() + '/'),
+                 boost::is_any_of(":"));
   folders.insert(folders.end(), {holder.parent_path(), ".", fs::canonical(holder).parent_path()});
   for (const std::string& folder : folders)
     if (fs::path path = folder / (named.is_absolute() ? named.filename() : named); fs::exists(path)) return path;
@@ -36,31 +38,40 @@ std::uint64_t blocks_in(hid_t mapped, hid_t dataset) {
   std::vector<hsize_t> start(shape.size()), step(shape.size()), count(shape.size()), block(shape.size());
   hdf5_checked(H5Sget_regular_hyperslab(mapped, start.data(), step.data(), count.data(), block.data()));
   const auto axis = static_cast<std::size_t>(std::ranges::find(count, H5S_UNLIMITED) - count.begin());
-  return axis == shape.size() || shape[axis] <= start[axis] ? 0 : ceil_div<std::uint64_t>(shape[axis] - start[axis], step[axis]);
+  return axis == shape.size() || shape[axis] <= start[axis]
+             ? 0
+             : ceil_div<std::uint64_t>(shape[axis] - start[axis], step[axis]);
 }
 
 void add_files(hid_t dataset, int depth, std::vector<InputFile>& files) {
-  if (depth > kDeepestNesting) throw Hdf5Error(fmt::format("it is virtual, and its parts are nested more than {} deep", kDeepestNesting));
+  if (depth > kDeepestNesting)
+    throw Hdf5Error(fmt::format("it is virtual, and its parts are nested more than {} deep", kDeepestNesting));
   const fs::path holder = file_of(dataset);
   files.push_back(describe_file(holder));
   const Hdf5Handle creation(hdf5_checked(H5Dget_create_plist(dataset)));
   std::size_t parts = 0;
   if (H5Pget_layout(creation.id()) == H5D_VIRTUAL) hdf5_checked(H5Pget_virtual_count(creation.id(), &parts));
   for (std::size_t i = 0; i < parts; ++i) {
-    const auto text_of = [&](auto get) { return hdf5_text([&](char* text, std::size_t size) { return get(creation.id(), i, text, size); }); };
+    const auto text_of = [&](auto get) {
+      return hdf5_text([&](char* text, std::size_t size) { return get(creation.id(), i, text, size); });
+    };
     const std::string file_pattern = text_of(H5Pget_virtual_filename);
     const std::string name_pattern = text_of(H5Pget_virtual_dsetname);
     const Hdf5Handle mapped(hdf5_checked(H5Pget_virtual_vspace(creation.id(), i)));
     const bool numbered = boost::erase_all_copy(file_pattern + name_pattern, "%%").find("%b") != std::string::npos;
     for (std::uint64_t block = 0; block < (numbered ? blocks_in(mapped.id(), dataset) : 1); ++block) {
       const auto expand = [block](const std::string& pattern) {
-        return boost::replace_all_copy(boost::replace_all_copy(boost::replace_all_copy(pattern, "%%", "\n"), "%b", std::to_string(block)), "\n", "%");
+        return boost::replace_all_copy(
+            boost::replace_all_copy(boost::replace_all_copy(pattern, "%%", "\n"), "%b", std::to_string(block)), "\n",
+            "%");
       };
       const fs::path path = locate(expand(file_pattern), holder);
       const Hdf5Handle part = open_hdf5_dataset(open_hdf5_file(path), path, expand(name_pattern));
       const hssize_t needed = numbered ? 0 : H5Sget_select_npoints(mapped.id());  // negative if it has no end
-      if (needed > 0 && std::cmp_less(product(extents_of(Hdf5Handle(hdf5_checked(H5Dget_space(part.id()))).id())), needed))
-        throw Hdf5Error(fmt::format("it is virtual, and its part {} has fewer values than it is meant to", path.native()));
+      if (needed > 0 &&
+          std::cmp_less(product(extents_of(Hdf5Handle(hdf5_checked(H5Dget_space(part.id()))).id())), needed))
+        throw Hdf5Error(
+            fmt::format("it is virtual, and its part {} has fewer values than it is meant to", path.native()));
       add_files(part.id(), depth + 1, files);
     }
   }

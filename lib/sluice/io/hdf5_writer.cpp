@@ -15,8 +15,9 @@ Hdf5Handle owned(hid_t id) { return Hdf5Handle(hdf5_checked(id)); }
 Hdf5Handle type_of(const RecordType& type) {
   Hdf5Handle made;
   if (type.kind == Kind::number) {
-    const std::array types{H5T_NATIVE_INT8, H5T_NATIVE_UINT8, H5T_NATIVE_INT16, H5T_NATIVE_UINT16, H5T_NATIVE_INT32, H5T_NATIVE_UINT32,
-                           H5T_NATIVE_INT64, H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_LDOUBLE};
+    const std::array types{H5T_NATIVE_INT8,  H5T_NATIVE_UINT8,  H5T_NATIVE_INT16,  H5T_NATIVE_UINT16,
+                           H5T_NATIVE_INT32, H5T_NATIVE_UINT32, H5T_NATIVE_INT64,  H5T_NATIVE_UINT64,
+                           H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_LDOUBLE};
     made = owned(H5Tcopy(types.at(static_cast<std::size_t>(type.number))));
   } else if (type.kind == Kind::boolean) {
     made = owned(H5Tenum_create(H5T_NATIVE_INT8));
@@ -36,7 +37,8 @@ Hdf5Handle type_of(const RecordType& type) {
     made = owned(H5Tcreate(H5T_COMPOUND, stored_size(type)));
     std::size_t offset = 0;
     for (const RecordType& member : type.parts)
-      hdf5_checked(H5Tinsert(made.id(), member.name.c_str(), std::exchange(offset, offset + stored_size(member)), type_of(member).id()));
+      hdf5_checked(H5Tinsert(made.id(), member.name.c_str(), std::exchange(offset, offset + stored_size(member)),
+                             type_of(member).id()));
   }
   return made;
 }
@@ -53,7 +55,9 @@ Sizes corner_of(const OutputColumn& column, std::uint64_t row) {
   return corner;
 }
 
-Hdf5Handle space_of(const Sizes& shape, const hsize_t* most = nullptr) { return owned(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), most)); }
+Hdf5Handle space_of(const Sizes& shape, const hsize_t* most = nullptr) {
+  return owned(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), most));
+}
 
 /// HDF5 1.10's format, which every later HDF5 reads, has a chunk index that is only arithmetic.
 Hdf5Handle access_for_writing() {
@@ -106,7 +110,8 @@ void Hdf5Writer::create_dataset(const OutputColumn& column, std::uint64_t rows, 
   const Hdf5Handle space = space_of(shape_of(column, rows), shape_of(column, rows > 0 ? rows : H5S_UNLIMITED).data());
   Hdf5Handle type = type_of(*column.value);
   const Hdf5Handle links = making_groups();
-  const hid_t dataset = H5Dcreate2(file_.id(), column.name.c_str(), type.id(), space.id(), links.id(), creation.id(), H5P_DEFAULT);
+  const hid_t dataset =
+      H5Dcreate2(file_.id(), column.name.c_str(), type.id(), space.id(), links.id(), creation.id(), H5P_DEFAULT);
   datasets_[column.name] = {owned(dataset), std::move(type)};
 }
 
@@ -116,31 +121,38 @@ std::uint64_t Hdf5Writer::address_of_rows(const OutputColumn& column, std::uint6
     haddr_t address = HADDR_UNDEF;
     unsigned skipped = 0;
     hsize_t size = 0;
-    hdf5_checked(H5Dget_chunk_info_by_coord(datasets_.at(column.name).first.id(), corner_of(column, row).data(), &skipped, &address, &size));
+    hdf5_checked(H5Dget_chunk_info_by_coord(datasets_.at(column.name).first.id(), corner_of(column, row).data(),
+                                            &skipped, &address, &size));
     return address;
   };
   const std::uint64_t last = (rows - 1) / column.chunk_rows * column.chunk_rows;
   const haddr_t first = address_of(0);
-  if (first == HADDR_UNDEF || address_of(last) != first + last * column.row_bytes) throw Hdf5Error("HDF5 did not allocate the chunks in a row");
+  if (first == HADDR_UNDEF || address_of(last) != first + last * column.row_bytes)
+    throw Hdf5Error("HDF5 did not allocate the chunks in a row");
   return first;
 }
 
-void Hdf5Writer::write_rows(const OutputColumn& column, std::uint64_t first, std::uint64_t count, const std::byte* encoded) const {
+void Hdf5Writer::write_rows(const OutputColumn& column, std::uint64_t first, std::uint64_t count,
+                            const std::byte* encoded) const {
   const Hdf5Lock lock;
   const auto& [dataset, type] = datasets_.at(column.name);
   const Sizes shape = shape_of(column, count);
   const Hdf5Handle in_file = owned(H5Dget_space(dataset.id()));
-  hdf5_checked(count == 0 ? H5Sselect_none(in_file.id()) : H5Sselect_hyperslab(in_file.id(), H5S_SELECT_SET, corner_of(column, first).data(), nullptr, shape.data(), nullptr));
+  hdf5_checked(count == 0 ? H5Sselect_none(in_file.id())
+                          : H5Sselect_hyperslab(in_file.id(), H5S_SELECT_SET, corner_of(column, first).data(), nullptr,
+                                                shape.data(), nullptr));
   const Hdf5Handle in_memory = space_of(shape);
   hdf5_checked(H5Dwrite(dataset.id(), type.id(), in_memory.id(), in_file.id(), transfer_.id(), encoded));
 }
 
 void Hdf5Writer::write_chunk(const OutputColumn& column, std::uint64_t first_row, ByteSpan compressed) const {
   const Hdf5Lock lock;
-  hdf5_checked(H5Dwrite_chunk(datasets_.at(column.name).first.id(), H5P_DEFAULT, 0, corner_of(column, first_row).data(), compressed.size(), compressed.data()));
+  hdf5_checked(H5Dwrite_chunk(datasets_.at(column.name).first.id(), H5P_DEFAULT, 0, corner_of(column, first_row).data(),
+                              compressed.size(), compressed.data()));
 }
 
-void Hdf5Writer::write_attribute(const std::string& object, const std::string& name, const RecordType& type, const std::byte* value) const {
+void Hdf5Writer::write_attribute(const std::string& object, const std::string& name, const RecordType& type,
+                                 const std::byte* value) const {
   const bool several = type.kind == Kind::vector;
   const auto [first, count] = several ? type.elements(value) : RecordType::Elements{value, 1};
   const OutputColumn column(name, several ? type.element() : type, {});
@@ -150,13 +162,15 @@ void Hdf5Writer::write_attribute(const std::string& object, const std::string& n
 
   const Hdf5Lock lock;
   const Hdf5Handle links = making_groups();
-  const Hdf5Handle holder = owned(object == "/" || has_hdf5_link(file_, object) ? H5Oopen(file_.id(), object.c_str(), H5P_DEFAULT)
-                                                               : H5Gcreate2(file_.id(), object.c_str(), links.id(), H5P_DEFAULT, H5P_DEFAULT));
+  const Hdf5Handle holder = owned(object == "/" || has_hdf5_link(file_, object)
+                                      ? H5Oopen(file_.id(), object.c_str(), H5P_DEFAULT)
+                                      : H5Gcreate2(file_.id(), object.c_str(), links.id(), H5P_DEFAULT, H5P_DEFAULT));
   Sizes shape = shape_of(column, count);
   if (!several) shape.erase(shape.begin());
   const Hdf5Handle space = space_of(shape);
   const Hdf5Handle stored = type_of(*column.value);
-  const Hdf5Handle attribute = owned(H5Acreate2(holder.id(), name.c_str(), stored.id(), space.id(), H5P_DEFAULT, H5P_DEFAULT));
+  const Hdf5Handle attribute =
+      owned(H5Acreate2(holder.id(), name.c_str(), stored.id(), space.id(), H5P_DEFAULT, H5P_DEFAULT));
   if (!encoded.empty()) hdf5_checked(H5Awrite(attribute.id(), stored.id(), encoded.data()));
 }
 

@@ -31,7 +31,8 @@ class Hdf5Writer {
   void write_chunk(const OutputColumn& column, std::uint64_t first_row, ByteSpan compressed) const;
 
   /// Makes a group of `object` if there is none. A vector or an array becomes an attribute with a shape.
-  void write_attribute(const std::string& object, const std::string& name, const RecordType& type, const std::byte* value) const;
+  void write_attribute(const std::string& object, const std::string& name, const RecordType& type,
+                       const std::byte* value) const;
 
   void close();
 

@@ -78,8 +78,8 @@ std::size_t size_of(Number type) {
 }
 
 std::string_view name_of(Number type) {
-  constexpr std::array kNames{"int8",   "uint8", "int16",  "uint16",  "int32",
-                              "uint32", "int64", "uint64", "float32", "float64", "long double"};
+  constexpr std::array kNames{"int8",  "uint8",  "int16",   "uint16",  "int32",      "uint32",
+                              "int64", "uint64", "float32", "float64", "long double"};
   return kNames.at(static_cast<std::size_t>(type));
 }
 

@@ -13,12 +13,13 @@ namespace sluice::io {
 enum class Number : std::uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, extended };
 
 [[nodiscard]] constexpr Number integer_of(std::size_t size, bool is_signed) {
- return static_cast<Number>(2 * std::countr_zero(size) + (is_signed ? 0 : 1));
+  return static_cast<Number>(2 * std::countr_zero(size) + (is_signed ? 0 : 1));
 }
 
 template <class T>
 [[nodiscard]] constexpr Number number_of() {
-  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? Number::f32 : sizeof(T) == 8 ? Number::f64 : Number::extended;
+  if (std::is_floating_point_v<T>)
+    return sizeof(T) == 4 ? Number::f32 : sizeof(T) == 8 ? Number::f64 : Number::extended;
   return integer_of(sizeof(T), std::is_signed_v<T>);
 }
 

@@ -44,8 +44,11 @@ template <class T>
 RecordType describe_container() {
   using Element = typename T::value_type;
   constexpr bool kOptional = serial::kIsA<T, std::optional>;
-  static_assert(kOptional || !std::is_same_v<Element, bool>, "Sluice: use std::uint8_t in place of bool in a std::vector.");
-  RecordType type{.kind = kOptional ? RecordType::Kind::optional : RecordType::Kind::vector, .size = sizeof(T), .parts = {record_type<Element>()}};
+  static_assert(kOptional || !std::is_same_v<Element, bool>,
+                "Sluice: use std::uint8_t in place of bool in a std::vector.");
+  RecordType type{.kind = kOptional ? RecordType::Kind::optional : RecordType::Kind::vector,
+                  .size = sizeof(T),
+                  .parts = {record_type<Element>()}};
   type.resize = [](std::byte* address, std::size_t count) {
     T& container = *reinterpret_cast<T*>(address);
     if constexpr (kOptional) {
@@ -69,7 +72,8 @@ template <class T, std::size_t I>
 RecordType describe_member(const T& sample) {
   const auto& member = std::get<I>(serial::fields(sample));
   RecordType type = record_type<std::remove_cvref_t<decltype(member)>>();
-  type.offset = static_cast<std::size_t>(reinterpret_cast<const std::byte*>(&member) - reinterpret_cast<const std::byte*>(&sample));
+  type.offset = static_cast<std::size_t>(reinterpret_cast<const std::byte*>(&member) -
+                                         reinterpret_cast<const std::byte*>(&sample));
   if constexpr (requires { T::stored_names; }) {
     static_assert(I < std::size(T::stored_names), "Sluice: stored_names needs a name for each member.");
     type.name = T::stored_names[I];
@@ -93,13 +97,19 @@ RecordType describe() {
   } else if constexpr (std::is_same_v<T, std::string>) {
     return {.kind = Kind::string, .size = sizeof(T)};
   } else if constexpr (serial::kIsA<T, std::complex>) {
-    RecordType type{.kind = Kind::compound, .size = sizeof(T), .parts = std::vector(2, describe<typename T::value_type>()), .positional = true};
+    RecordType type{.kind = Kind::compound,
+                    .size = sizeof(T),
+                    .parts = std::vector(2, describe<typename T::value_type>()),
+                    .positional = true};
     type.parts[0].name = 'r';
     type.parts[1].name = 'i';
     type.parts[1].offset = sizeof(T) / 2;
     return type;
   } else if constexpr (serial::kIsArray<T>) {
-    return {.kind = Kind::array, .size = sizeof(T), .count = std::tuple_size_v<T>, .parts = {record_type<typename T::value_type>()}};
+    return {.kind = Kind::array,
+            .size = sizeof(T),
+            .count = std::tuple_size_v<T>,
+            .parts = {record_type<typename T::value_type>()}};
   } else if constexpr (serial::kIsA<T, std::vector> || serial::kIsA<T, std::optional>) {
     return describe_container<T>();
   } else {
@@ -108,7 +118,10 @@ RecordType describe() {
                   "std::vector, std::optional, pair, tuple or plain struct of such.");
     const auto sample = std::make_unique<const T>();
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return RecordType{.kind = Kind::compound, .size = sizeof(T), .parts = {describe_member<T, I>(*sample)...}, .positional = !std::is_aggregate_v<T>};
+      return RecordType{.kind = Kind::compound,
+                        .size = sizeof(T),
+                        .parts = {describe_member<T, I>(*sample)...},
+                        .positional = !std::is_aggregate_v<T>};
     }(std::make_index_sequence<std::tuple_size_v<std::remove_cvref_t<decltype(serial::fields(*sample))>>>{});
   }
 }

@@ -29,6 +29,7 @@ struct Pitched {
   std::span<const std::uint64_t> pitches;
 };
 
-void copy_box(Pitched<const std::byte> from, Pitched<std::byte> to, std::span<const std::uint64_t> counts, std::size_t size);
+void copy_box(Pitched<const std::byte> from, Pitched<std::byte> to, std::span<const std::uint64_t> counts,
+              std::size_t size);
 
 }  // namespace sluice::io

@@ -27,7 +27,7 @@ class Actions {
  public:
   using Row = T;
 
- explicit Actions(DatasetPtr dataset) : dataset_(std::move(dataset)) {}
+  explicit Actions(DatasetPtr dataset) : dataset_(std::move(dataset)) {}
 
   /// For code that adds operations of its own.
   [[nodiscard]] const DatasetPtr& dataset() const { return dataset_; }
@@ -40,8 +40,8 @@ class Actions {
     return static_cast<std::int64_t>(offsets_from(run_action(counter(dataset_, "count"))).back());
   }
   /// As count(), but it computes nothing if a source or a shuffle knows the answer.
- [[nodiscard]] std::uint64_t size() const { return partition_offsets(dataset_).back(); }
- [[nodiscard]] CountMap<T> count_by_value() const { return count_by<ByRow>("count_by_value"); }
+  [[nodiscard]] std::uint64_t size() const { return partition_offsets(dataset_).back(); }
+  [[nodiscard]] CountMap<T> count_by_value() const { return count_by<ByRow>("count_by_value"); }
 
   /// Computes only as many partitions, and as much of them, as it needs.
   [[nodiscard]] std::vector<T> take(std::size_t count) const { return rdd::take<T>(dataset_, count); }
@@ -140,8 +140,9 @@ class Actions {
     save_records(dataset_, recipe<RecordBytes<T>>(), sizeof(T), path, if_exists);
   }
 
- /// A file with this one dataset. Hdf5File takes several, and attributes.
-  void save_as_hdf5(const std::string& path, const std::string& name, const Hdf5Output& output = {}, IfExists if_exists = IfExists::fail) const {
+  /// A file with this one dataset. Hdf5File takes several, and attributes.
+  void save_as_hdf5(const std::string& path, const std::string& name, const Hdf5Output& output = {},
+                    IfExists if_exists = IfExists::fail) const {
     Hdf5File().add(name, *this, output).save(path, if_exists);
   }
 

@@ -60,8 +60,9 @@ class Context {
     return source<T>(rdd::record_source({pattern}, sizeof(T), rdd::recipe<rdd::ReadRecords<T>>(), cut(partitions)));
   }
 
-  /// The rows of a dataset along its first axis, over a file, a folder or a glob. If `object` is a group, each member of
-  /// the struct T comes from the dataset of its name. A value that T cannot hold exactly is an error. Throws FileError.
+  /// The rows of a dataset along its first axis, over a file, a folder or a glob. If `object` is a group, each member
+  /// of the struct T comes from the dataset of its name. A value that T cannot hold exactly is an error. Throws
+  /// FileError.
   template <class T>
   [[nodiscard]] Rdd<T> hdf5(const std::string& pattern, const std::string& object, const Hdf5Input& input = {}) const {
     return hdf5_files<T>({pattern}, object, input);
@@ -71,13 +72,16 @@ class Context {
     return hdf5<T>(pattern, object, Hdf5Input{.partitions = partitions});
   }
   template <class T>
-  [[nodiscard]] Rdd<T> hdf5_files(const std::vector<std::string>& patterns, const std::string& object, const Hdf5Input& input = {}) const {
+  [[nodiscard]] Rdd<T> hdf5_files(const std::vector<std::string>& patterns, const std::string& object,
+                                  const Hdf5Input& input = {}) const {
     return source<T>(rdd::hdf5_source<T, false>(*driver_, patterns, object, input, settings_.partitions));
   }
   /// Each row with its index along the first axis, counted through all files, whatever is selected.
   template <class T>
-  [[nodiscard]] auto hdf5_indexed(const std::string& pattern, const std::string& object, const Hdf5Input& input = {}) const {
-    return source<std::pair<std::int64_t, T>>(rdd::hdf5_source<T, true>(*driver_, {pattern}, object, input, settings_.partitions));
+  [[nodiscard]] auto hdf5_indexed(const std::string& pattern, const std::string& object,
+                                  const Hdf5Input& input = {}) const {
+    return source<std::pair<std::int64_t, T>>(
+        rdd::hdf5_source<T, true>(*driver_, {pattern}, object, input, settings_.partitions));
   }
   /// A NetCDF-4 variable, unpacked. A missing value is a NaN, or an empty std::optional.
   template <class T>
@@ -87,8 +91,10 @@ class Context {
   }
   /// One file's dataset as blocks, in row-major order. T is the type of one value.
   template <class T>
-  [[nodiscard]] Rdd<Hdf5Block<T>> hdf5_blocks(const std::string& path, const std::string& dataset, const Hdf5Blocks& blocks = {}, const Hdf5Input& input = {}) const {
-    return source<Hdf5Block<T>>(rdd::hdf5_block_source(path, dataset, blocks, input, io::record_type<T>(), &rdd::ReadHdf5Blocks<T>::recipe_for, settings_.partitions));
+  [[nodiscard]] Rdd<Hdf5Block<T>> hdf5_blocks(const std::string& path, const std::string& dataset,
+                                              const Hdf5Blocks& blocks = {}, const Hdf5Input& input = {}) const {
+    return source<Hdf5Block<T>>(rdd::hdf5_block_source(path, dataset, blocks, input, io::record_type<T>(),
+                                                       &rdd::ReadHdf5Blocks<T>::recipe_for, settings_.partitions));
   }
 
   template <class T>

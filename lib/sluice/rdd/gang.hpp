@@ -94,6 +94,7 @@ class Gang {
   }
   /// Whether --save-every has passed since the last save, or a signal has asked the program to stop; it then stops
   /// once the gang has saved. It costs nothing, and all members get the answer as of their last collective call.
+  /// With Members::per_rank it is itself collective.
   [[nodiscard]] bool save_is_due() { return member_.save_is_due(); }
 
   /// Never blocks. Messages from one member to another with one tag arrive in order.

@@ -30,10 +30,12 @@ struct Cutter {
       if (std::ranges::all_of(lanes, [](const Lane& lane) { return lane.totals.rows == 0; })) continue;
       const std::size_t weight = held_weight(lanes);
       // A piece that kept most of the whole is one key, and no cut will make it smaller.
-      if (weight <= task.site().options.table_limit || weight > whole_weight / 4 * 3)
+      if (weight <= task.site().options.table_limit || weight > whole_weight / 4 * 3) {
+        task.workspace().take_turn_for(weight, task.site().options.slots);
         process(lanes);
-      else
+      } else {
         visit(cut(lanes, pieces_for(task, weight), depth + 1), weight, depth + 1);
+      }
     }
   }
 

@@ -12,9 +12,9 @@ DatasetSpec step_after(const DatasetPtr& parent, std::string_view name, Recipe r
   if (parent->partitioning && (kind.keeps_rows || (kind.keeps_keys && !parent->partitioning->whole_row)))
     spec.partitioning = parent->partitioning;
   if (kind.keeps_count) {
- spec.sized_like = parent->sized_like;
- spec.sizes = parent->sizes;
- }
+    spec.sized_like = parent->sized_like;
+    spec.sizes = parent->sizes;
+  }
   spec.pulls = kind.pulls;
   spec.internal = kind.internal;
   spec.rehearsal = kind.rehearsal;

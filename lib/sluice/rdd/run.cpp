@@ -44,7 +44,7 @@ class Rank {
     options.max_result_size = setup.site.max_result_size;
     options.speculates = setup.settings.speculation;
     options.recoverable = world.recoverable();
- options.hosts = setup.hosts;
+    options.hosts = setup.hosts;
     options.save_every = setup.settings.save_every;
     options.run = setup.run_folder.get();
     options.journal = setup.journal.get();

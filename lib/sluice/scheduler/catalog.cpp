@@ -10,6 +10,10 @@ void Catalog::add(Dataset& dataset) {
   dataset.id = ++last_id_;
   // Only transformations count, so a random stream does not depend on which actions ran before its dataset was made.
   if (!dataset.internal && dataset.draws_seed) dataset.seed = ++last_seed_;
+  dataset.for_each_dependency([&dataset](const Dataset& dependency) {
+    if (dependency.ancestry != 0 && dependency.ancestry != dataset.ancestry)
+      dataset.ancestry = dataset.ancestry == 0 ? dependency.ancestry : mix(dataset.ancestry, dependency.ancestry);
+  });
   if (journal_ != nullptr) dataset.digest = digests_.of(dataset);
   datasets_.emplace_hint(datasets_.end(), dataset.id, &dataset);
 }

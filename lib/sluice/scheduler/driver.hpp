@@ -32,7 +32,7 @@ class Driver final : public executor::Supervisor, public std::enable_shared_from
   Driver(executor::Cluster& cluster, SchedulerOptions options);
 
   [[nodiscard]] const SchedulerOptions& options() const { return scheduler_.options(); }
- [[nodiscard]] RunFolder* run_folder() const { return run_; }
+  [[nodiscard]] RunFolder* run_folder() const { return run_; }
 
   [[nodiscard]] DatasetPtr adopt(DatasetSpec spec);
   void forget(Dataset& dataset);

@@ -61,7 +61,8 @@ void Scheduler::pursue_gang(Goal& goal) {
 executor::GangPlan Scheduler::plan_gang(const Stage& stage) const {
   const Dataset& writer = stage.goal->last();
   GangSpec& gang = *writer.gang;
-  if (!gang.state && options_.run != nullptr) gang.state = load_gang_state(*options_.run, *writer.parents.front());
+  if (!gang.state && !gang.fingerprint && options_.run != nullptr) gang.state = load_gang_state(*options_.run, writer);
+  gang.start = gang.state;
   executor::GangPlan plan{gang.members, {}, options_.hosts, gang.state, options_.save_every, options_.run != nullptr};
   for (const Seat& seat : stage.seats) plan.ranks.push_back(seat.rank);
   return plan;
@@ -73,7 +74,7 @@ void Scheduler::on(int /*rank*/, executor::report::GangSaid& said) {
   const Dataset& writer = found->second.goal->last();
   if (said.is_state) {
     writer.gang->state = said.bytes;
-    if (options_.run != nullptr) store_gang_state(*options_.run, *writer.parents.front(), said.bytes);
+    if (options_.run != nullptr) store_gang_state(*options_.run, writer, said.bytes);
   } else if (writer.gang->on_message) {
     writer.gang->on_message(said.bytes);
   }
@@ -103,6 +104,7 @@ void Scheduler::on_member(int rank, Stage& stage, executor::TaskReport& report) 
   if (!stage.close(report.index)) return;
   if (stage.member_reports.size() < stage.seats.size()) return fail("the gang broke up");
 
+  goal.last().gang->state = goal.last().gang->start;
   std::uint64_t fingerprint = 0;
   std::optional<std::uint64_t>& earlier = goal.last().gang->fingerprint;
   for (auto& [member, each] : stage.member_reports) {

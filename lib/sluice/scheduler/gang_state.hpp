@@ -6,8 +6,8 @@
 
 namespace sluice::scheduler {
 
-void store_gang_state(const RunFolder& run, const Dataset& members, const SharedBytes& state);
+void store_gang_state(const RunFolder& run, const Dataset& writer, const SharedBytes& state);
 /// The newest that is whole.
-[[nodiscard]] std::optional<SharedBytes> load_gang_state(const RunFolder& run, const Dataset& members);
+[[nodiscard]] std::optional<SharedBytes> load_gang_state(const RunFolder& run, const Dataset& writer);
 
 }  // namespace sluice::scheduler

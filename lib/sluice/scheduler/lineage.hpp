@@ -87,7 +87,10 @@ struct Cache {
 struct GangSpec {
   Members members = Members::per_slot;
   std::function<void(const SharedBytes&)> on_message = {};
+  std::uint64_t arguments = 0;  ///< a hash of the user's function's
   std::optional<SharedBytes> state = {};
+  /// What the latest attempt began with. If its output is lost, the same start makes it again.
+  std::optional<SharedBytes> start = {};
   /// Of its output, once it has run to its end.
   std::optional<std::uint64_t> fingerprint = {};
 };
@@ -110,8 +113,8 @@ struct DatasetSpec {
   /// A dataset with a shuffle whose partitions have as many rows as this one's.
   DatasetPtr sized_like = {};
   /// The rows in each partition, if they are known without computing them.
- std::shared_ptr<const std::vector<std::uint64_t>> sizes = {};
- /// Its rows are the engine's (frames, lanes, results), not the user's.
+  std::shared_ptr<const std::vector<std::uint64_t>> sizes = {};
+  /// Its rows are the engine's (frames, lanes, results), not the user's.
   bool internal = false;
   bool draws_seed = true;  ///< unless it is internal
   /// An action whose input is about to be computed again, and will add to accumulators then.
@@ -120,6 +123,8 @@ struct DatasetSpec {
   /// Two attempts at a partition would write to the same place, so stragglers are not copied.
   bool writes_in_place = false;
   unsigned cores = 1;
+  /// Tells which copies of checkpoints it is made from.
+  std::uint64_t ancestry = 0;
   /// What a source reads.
   std::vector<io::InputFile> files = {};
 };

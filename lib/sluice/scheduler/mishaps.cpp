@@ -14,6 +14,8 @@ constexpr unsigned kDeathsThatConvict = 2;
 
 std::optional<TaskFailure> Scheduler::suspect_tasks_on(int rank, StageId id, const Stage& stage) {
   std::optional<TaskFailure> conviction;
+  // The last rank that can run tasks is not put at risk.
+  const bool last_but_one = std::ranges::count_if(slots(), [](unsigned each) { return each > 0; }) <= 2;
   for (const auto& [index, may_have_started] : dispatcher_.tasks_on(id, rank)) {
     if (!stage.open[index] || !stage.saved.empty()) continue;
     TaskHistory& history = stage.goal->history(stage.positions[index]);
@@ -22,7 +24,7 @@ std::optional<TaskFailure> Scheduler::suspect_tasks_on(int rank, StageId id, con
     if (history.caution != Caution::alone) continue;
     ++history.attempts;
     ++history.deaths;
-    if (stage.rules.caution == Caution::alone && ++history.deaths_alone >= kDeathsThatConvict) {
+    if (stage.rules.caution == Caution::alone && (++history.deaths_alone >= kDeathsThatConvict || last_but_one)) {
       conviction = {id,   stage.name,       stage.goal->partition(stage.positions[index]),
                     rank, history.attempts, "its process died each time, also when nothing else ran there"};
     }

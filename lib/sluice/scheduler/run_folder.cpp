@@ -95,7 +95,22 @@ void RunFolder::unclaim(const fs::path& name) {
   claimed_.erase(name);
 }
 
+void RunFolder::refuse_grown_input(std::span<const io::InputFile> files) const {
+  const std::scoped_lock lock(mutex_);
+  const auto is_inherited = [this](const io::InputFile& file) {
+    return inputs_.contains(file.path) && !opened_.contains(file.path);
+  };
+  const auto added =
+      std::ranges::find_if(files, [this](const io::InputFile& file) { return !inputs_.contains(file.path); });
+  if (added == files.end() || std::ranges::none_of(files, is_inherited)) return;
+  throw FileError(
+      fmt::format("the input {} is new since the work that this run has resumed from was saved; move it "
+                  "away, or delete {} to start afresh",
+                  added->path, path_.native()));
+}
+
 void RunFolder::add_inputs(std::span<const io::InputFile> files) {
+  refuse_grown_input(files);
   inherit_inputs(files);
   const std::scoped_lock lock(mutex_);
   for (const io::InputFile& file : files) opened_.insert(file.path);

@@ -75,6 +75,7 @@ class RunFolder {
   void finish() const;
 
  private:
+  void refuse_grown_input(std::span<const io::InputFile> files) const;
   void mention_other_runs(const std::filesystem::path& name, const std::string& what) const;
 
   const Identity own_;

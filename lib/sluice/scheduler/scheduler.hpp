@@ -21,7 +21,7 @@ struct SchedulerOptions {
   unsigned task_attempts = 4;
   std::uint64_t max_result_size = 0;
   bool speculates = false;
- bool recoverable = false;  ///< MPI lets the ranks go on when one dies
+  bool recoverable = false;        ///< MPI lets the ranks go on when one dies
   std::vector<std::string> hosts;  ///< of each rank
   double save_every = 0;
   // Both are null without a checkpoint folder.

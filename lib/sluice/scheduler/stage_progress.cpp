@@ -15,11 +15,11 @@ namespace command = executor::command;
 namespace report = executor::report;
 
 [[noreturn]] void refuse_large_result(const std::string& stage, std::uint64_t limit) {
-  throw UsageError(
-      fmt::format("{} would bring more than {} to the driver, which is the limit on results; write the "
-                  "rows to a file, read them with to_local_iterator, or raise --max-result-size (it is "
-                  "at most half of --memory)",
-                  stage, format_size(limit)));
+  throw UsageError(fmt::format(
+      "{} would bring more than {} to the driver, which is the limit on results; write the "
+      "rows to a file, read them in small partitions with to_local_iterator, or raise --max-result-size (it is "
+      "at most half of --memory)",
+      stage, format_size(limit)));
 }
 
 void throw_if_failed(const std::optional<comm::RankError>& error, StageId stage, const std::string& name) {

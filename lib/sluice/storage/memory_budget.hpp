@@ -95,6 +95,7 @@ class MemoryBudget {
   std::size_t working_ = 0;
   std::list<Resident*> residents_;  // least recently used first
   unsigned evicting_ = 0;
+  bool turn_taken_ = false;     // by a task that needs much
   unsigned working_tasks_ = 0;  // that hold working memory and are not waiting for more
 };
 

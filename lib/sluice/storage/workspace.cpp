@@ -9,6 +9,24 @@
 
 namespace sluice::storage {
 
+Workspace::~Workspace() {
+  if (!has_turn_) return;
+  const std::scoped_lock lock(budget_.mutex_);
+  budget_.turn_taken_ = false;
+  budget_.changed_.notify_all();
+}
+
+void Workspace::take_turn_for(std::size_t bytes, unsigned slots) {
+  if (has_turn_ || !may_wait_ || bytes <= budget_.limit_ / slots) return;
+  MemoryBudget::Lock lock(budget_.mutex_);
+  const unsigned own = held_ > 0 ? 1 : 0;
+  budget_.working_tasks_ -= own;
+  budget_.changed_.notify_all();
+  budget_.changed_.wait(lock, [this] { return !budget_.turn_taken_; });
+  budget_.working_tasks_ += own;
+  budget_.turn_taken_ = has_turn_ = true;
+}
+
 void Workspace::grow(std::size_t bytes) {
   if (held_ + bytes > budget_.limit_) {
     throw MemoryError(fmt::format(

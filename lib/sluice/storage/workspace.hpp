@@ -12,6 +12,14 @@ class Workspace {
   /// One that `may_wait` waits for other tasks to return memory. A gang's members cannot: they wait for each other.
   explicit Workspace(MemoryBudget& budget, bool may_wait = true) : budget_(budget), may_wait_(may_wait) {}
 
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  /// Call it before holding about that much which cannot be cut smaller. Tasks that need more than a slot's share go
+  /// one at a time, as several that had each got part of the way could only all go over the budget.
+  void take_turn_for(std::size_t bytes, unsigned slots);
+
   [[nodiscard]] std::size_t peak() const { return peak_; }
 
  private:
@@ -21,6 +29,7 @@ class Workspace {
 
   MemoryBudget& budget_;
   bool may_wait_;
+  bool has_turn_ = false;
   std::size_t held_ = 0;
   std::size_t peak_ = 0;
 };

@@ -72,8 +72,12 @@ class Barrier {
   template <class U, class F, class... Extra>
   [[nodiscard]] Rdd<U> map_partitions(F f, const Extra&... extra) const {
     const PartitionId outputs = rdd::gang_size(input_, gang_.members);
-    return Rdd<U>(rdd::run_as_gang(input_, gang_, outputs,
-                                   rdd::recipe<rdd::RunMember<T, U, Packed<F, Extra...>>>(with(f, extra...), outputs),
+    const auto closure = with(f, extra...);
+    const SharedBytes arguments = serial::to_bytes(closure);
+    scheduler::GangSpec gang = gang_;
+    gang.arguments = hash_bytes(arguments.bytes().data(), arguments.size());
+    return Rdd<U>(rdd::run_as_gang(input_, std::move(gang), outputs,
+                                   rdd::recipe<rdd::RunMember<T, U, Packed<F, Extra...>>>(closure, outputs),
                                    rdd::recipe<rdd::ReadLanes<U>>()));
   }
 

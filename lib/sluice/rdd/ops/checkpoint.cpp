@@ -24,6 +24,10 @@ struct Manifest {
   std::optional<Partitioning> partitioning;
   /// What the job added to accumulators, which a run that skips it must add too.
   scheduler::Updates updates;
+  /// How many seeds the program had drawn.
+  std::uint64_t seeds = 0;
+  /// Of the dataset, before its lineage was cut.
+  std::uint64_t ancestry = 0;
 };
 
 /// A partition's slice.
@@ -74,12 +78,15 @@ class Checkpoint {
   void unclaim() const { run_.unclaim(home_); }
 
   /// Of a checkpoint that is committed, whole and of this run's identity.
-  [[nodiscard]] std::optional<Manifest> find(std::uint64_t type, RunFolder::NewInputs new_inputs) const {
-    const auto entry = run_.reuse(home_ / "manifest", title_, new_inputs);
+  [[nodiscard]] std::optional<Manifest> find(std::uint64_t type, const scheduler::Dataset* lineage) const {
+    const auto entry = run_.reuse(home_ / "manifest", title_,
+                                  lineage != nullptr ? RunFolder::NewInputs::count : RunFolder::NewInputs::ignore);
     if (!entry) return std::nullopt;
     auto manifest = serial::from_bytes<Manifest>(entry->body);
     if (manifest.type != type) scheduler::say_not_reused(title_, "its rows are of another type");
-    if (manifest.type != type || !is_whole(manifest)) return std::nullopt;
+    const bool orphaned = lineage != nullptr && manifest.ancestry != lineage->ancestry;
+    if (orphaned) scheduler::say_not_reused(title_, "a checkpoint that it was made from has been made again");
+    if (manifest.type != type || orphaned || !is_whole(manifest)) return std::nullopt;
     run_.inherit_inputs(entry->identity.inputs);
     notify("resuming: reusing " + title_);
     return manifest;
@@ -87,7 +94,8 @@ class Checkpoint {
 
   [[nodiscard]] Manifest write(const DatasetPtr& dataset, const CheckpointRows& rows) const {
     fs::create_directories(data_);
-    Manifest manifest{rows.type, {}, dataset->partitioning, {}};
+    Manifest manifest{rows.type, {}, dataset->partitioning, {}, 0, dataset->ancestry};
+    driver_.with_catalog([&manifest](scheduler::Catalog& catalog) { manifest.seeds = catalog.position().seeds; });
     const DatasetPtr frames = derive(dataset, "checkpoint", rows.encoder, {.internal = true});
     const auto write_parts = [&](const std::string& salt) {
       const scheduler::UpdateRecorder recorder(manifest.updates);
@@ -110,6 +118,7 @@ class Checkpoint {
     DatasetSpec spec{
         .name = title_, .partitions = static_cast<PartitionId>(manifest.parts.size()), .recipe = std::move(reader)};
     for (const io::Stretch& stretch : manifest.parts) spec.slices.push_back(serial::to_bytes(Part{data_, stretch}));
+    spec.ancestry = scheduler::hash_of(serial::to_bytes(manifest.parts));
     // A custom rule may refer to broadcasts of the run that wrote it.
     if (manifest.partitioning && manifest.partitioning->rule.function == serial::kNoFunction)
       spec.partitioning = manifest.partitioning;
@@ -172,7 +181,7 @@ DatasetPtr checkpoint(const DatasetPtr& dataset, const std::string& name, const 
     throw UsageError(stored.title() +
                      " has been made already in this run; in a loop, put the round's number in the name");
   try {
-    std::optional<Manifest> manifest = stored.find(rows.type, RunFolder::NewInputs::count);
+    std::optional<Manifest> manifest = stored.find(rows.type, dataset.get());
     const bool reused = manifest.has_value();
     if (reused)
       scheduler::replay(manifest->updates);
@@ -190,9 +199,13 @@ DatasetPtr checkpoint(const DatasetPtr& dataset, const std::string& name, const 
 DatasetPtr restore_checkpoint(scheduler::Driver& driver, const std::string& name, const CheckpointRows& rows) {
   if (driver.run_folder() == nullptr) return nullptr;
   const Checkpoint stored(driver, name);
-  const auto manifest = stored.find(rows.type, RunFolder::NewInputs::ignore);
+  const auto manifest = stored.find(rows.type, nullptr);
   if (!manifest) return nullptr;
-  // It takes no seed, as the run that wrote it made no dataset here.
+  // The program goes on as the run that wrote it did, which made no dataset here.
+  driver.with_catalog([&manifest](scheduler::Catalog& catalog) {
+    const auto [seeds, epoch] = catalog.position();
+    if (manifest->seeds > seeds) catalog.go_to({manifest->seeds, epoch});
+  });
   DatasetSpec spec = stored.source(*manifest, rows.reader);
   spec.draws_seed = false;
   return driver.adopt(std::move(spec));

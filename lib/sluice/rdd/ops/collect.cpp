@@ -81,7 +81,7 @@ std::vector<std::uint64_t> offsets_from(const std::vector<SharedBytes>& counts) 
 
 std::vector<std::uint64_t> partition_offsets(const DatasetPtr& input) {
   if (input->sizes) return running_totals(*input->sizes);
- const DatasetPtr shuffled = input->sized_like;
+  const DatasetPtr shuffled = input->sized_like;
   if (!shuffled) return offsets_from(run_action(counter(input, "count", true)));
   return running_totals(scheduler::driver_of(*input)->shuffled_rows(*shuffled));
 }

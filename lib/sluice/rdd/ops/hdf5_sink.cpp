@@ -22,7 +22,8 @@ using Columns = std::vector<io::OutputColumn>;
 constexpr std::string_view kName = "save_as_hdf5";
 
 Way choose_way(const Hdf5Source& source, const scheduler::Driver& driver) {
-  if (std::ranges::any_of(io::lay_out(source.name, *source.type.type, source.output, 0), &io::OutputColumn::has_heap)) return Way::through_driver;
+  if (std::ranges::any_of(io::lay_out(source.name, *source.type.type, source.output, 0), &io::OutputColumn::has_heap))
+    return Way::through_driver;
   // Open MPI's MPI-IO is not made to outlive a rank.
   const auto& hosts = driver.options().hosts;
   const bool suits = !driver.options().recoverable && std::ranges::count(hosts, hosts.front()) < std::ssize(hosts);
@@ -47,12 +48,13 @@ class ChunkAssembler {
     if (next_[index] % column.chunk_rows != 0 && next_[index] != task_.offsets.back()) return;
     chunk.resize(column.chunk_rows * column.row_bytes);
     drain(threads_ - 1);
-    compressing_.push_back({&column, first - first % column.chunk_rows,
-                            std::async(std::launch::async, [&column, level = task_.output.gzip, bytes = std::exchange(chunk, {})] {
-                              io::ChunkEncoder encoder(level);
-                              const ByteSpan compressed = encoder.encode(bytes, io::stored_size(*column.value));
-                              return std::vector(compressed.begin(), compressed.end());
-                            })});
+    compressing_.push_back(
+        {&column, first - first % column.chunk_rows,
+         std::async(std::launch::async, [&column, level = task_.output.gzip, bytes = std::exchange(chunk, {})] {
+           io::ChunkEncoder encoder(level);
+           const ByteSpan compressed = encoder.encode(bytes, io::stored_size(*column.value));
+           return std::vector(compressed.begin(), compressed.end());
+         })});
   }
 
   void drain(std::size_t left) {
@@ -76,7 +78,8 @@ class ChunkAssembler {
   std::deque<Compressing> compressing_;
 };
 
-void write_decoded(const io::Hdf5Writer& file, const Columns& columns, const Hdf5Rows& rows, const storage::Frame& frame, std::uint64_t& next) {
+void write_decoded(const io::Hdf5Writer& file, const Columns& columns, const Hdf5Rows& rows,
+                   const storage::Frame& frame, std::uint64_t& next) {
   rows.decode(frame.bytes(), frame.header.rows, [&](const void* records, std::size_t count) {
     std::pmr::monotonic_buffer_resource heap;
     for (const io::OutputColumn& column : columns) {
@@ -95,7 +98,8 @@ void write_collectively(const Hdf5Source& source, scheduler::Driver& driver, Hdf
   const DatasetPtr rows = with_task_cores(source.rows, 1);
   persist(rows, Storage::memory_and_disk, source.type.persist_kernel);
   task.offsets = offsets_from(run_action(counter(rows, kName)));
-  const DatasetPtr written = run_as_gang(rows, {Members::per_rank}, 1, source.type.writer(task), recipe<ReadLanes<char>>());
+  const DatasetPtr written =
+      run_as_gang(rows, {Members::per_rank}, 1, source.type.writer(task), recipe<ReadLanes<char>>());
   // The random streams of the program's later datasets must not depend on how this one was written.
   driver.with_catalog([&before](scheduler::Catalog& catalog) { catalog.go_to(before); });
   (void)run_action(counter(written, kName));
@@ -114,7 +118,8 @@ void write_hdf5_dataset(const Hdf5Source& source, const std::string& file) {
   io::Hdf5Writer writer(file);
   for (const io::OutputColumn& column : columns) writer.create_dataset(column, rows, source.output.gzip);
   if (task.way == Way::in_place) {
-    for (const io::OutputColumn& column : columns) task.addresses.push_back(rows == 0 ? 0 : writer.address_of_rows(column, rows));
+    for (const io::OutputColumn& column : columns)
+      task.addresses.push_back(rows == 0 ? 0 : writer.address_of_rows(column, rows));
     task.salt = io::unique_suffix();
     writer.close();
   }

@@ -26,14 +26,17 @@ struct Hdf5Task {
 };
 
 using EncodeRows = void (*)(serial::Writer&, const void* rows, std::size_t count);
-void run_hdf5_task(Call& call, const Hdf5Task& task, const io::RecordType& type, EncodeRows encode, Sink<SharedBytes> sink);
+void run_hdf5_task(Call& call, const Hdf5Task& task, const io::RecordType& type, EncodeRows encode,
+                   Sink<SharedBytes> sink);
 
 template <class T>
 struct WriteHdf5 {
   using Row = SharedBytes;
   Hdf5Task task;
   void operator()(Call& call, Sink<Row> sink) const {
-    const auto encode = [](serial::Writer& writer, const void* rows, std::size_t count) { serial::encode_rows(writer, std::span(static_cast<const T*>(rows), count)); };
+    const auto encode = [](serial::Writer& writer, const void* rows, std::size_t count) {
+      serial::encode_rows(writer, std::span(static_cast<const T*>(rows), count));
+    };
     run_hdf5_task(call, task, io::record_type<T>(), encode, sink);
   }
 };
@@ -48,7 +51,9 @@ struct Hdf5Rows {
   template <class T>
   [[nodiscard]] static Hdf5Rows of() {
     return {&io::record_type<T>(), [](const Hdf5Task& task) { return recipe<WriteHdf5<T>>(task); },
-            [](ByteSpan bytes, std::size_t count, executor::RawSink sink) { Decoder<T>().decode(bytes, count, Sink<T>(sink)); },
+            [](ByteSpan bytes, std::size_t count, executor::RawSink sink) {
+              Decoder<T>().decode(bytes, count, Sink<T>(sink));
+            },
             recipe<Persisted<T>>().function};
   }
 };

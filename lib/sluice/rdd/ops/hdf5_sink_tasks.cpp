@@ -51,7 +51,10 @@ class ColumnBuffer {
 class TaskWriter {
  public:
   TaskWriter(Call& call, const Hdf5Task& task, const io::RecordType& type)
-      : call_(call), task_(task), type_(type), columns_(io::lay_out(task.name, type, task.output, task.offsets.back())) {}
+      : call_(call),
+        task_(task),
+        type_(type),
+        columns_(io::lay_out(task.name, type, task.output, task.offsets.back())) {}
 
   [[nodiscard]] io::Stretch leave_rows(EncodeRows encode) const {
     io::FrameFileWriter part(task_.parts_folder(), call_.task().slot());
@@ -71,19 +74,24 @@ class TaskWriter {
   [[nodiscard]] io::Stretch leave_chunks() const {
     io::FrameFileWriter part(task_.parts_folder(), call_.task().slot());
     io::ChunkEncoder encoder(task_.output.gzip);
-    in_pieces(call_.partition(), call_.partition() + 1, 0, [&](std::uint32_t column, std::uint64_t /*first*/, std::uint64_t count, ByteSpan bytes) {
-      if (count == columns_[column].chunk_rows) bytes = encoder.encode(bytes, io::stored_size(*columns_[column].value));
-      part.write({{column, 0, 0, static_cast<std::uint32_t>(count), bytes.size()}, bytes.data()});
-    });
+    in_pieces(call_.partition(), call_.partition() + 1, 0,
+              [&](std::uint32_t column, std::uint64_t /*first*/, std::uint64_t count, ByteSpan bytes) {
+                if (count == columns_[column].chunk_rows)
+                  bytes = encoder.encode(bytes, io::stored_size(*columns_[column].value));
+                part.write({{column, 0, 0, static_cast<std::uint32_t>(count), bytes.size()}, bytes.data()});
+              });
     return part.finish();
   }
 
   void write_in_place() const {
     const std::uint64_t first = task_.offsets[call_.partition()];
     std::deque<io::RangeWriter> ranges;
-    for (std::size_t column = 0; column < columns_.size(); ++column) ranges.emplace_back(task_.file, task_.addresses[column] + first * columns_[column].row_bytes);
+    for (std::size_t column = 0; column < columns_.size(); ++column)
+      ranges.emplace_back(task_.file, task_.addresses[column] + first * columns_[column].row_bytes);
     in_pieces(call_.partition(), call_.partition() + 1, rows_within(512 * kKiB),
-              [&](std::uint32_t column, std::uint64_t /*first*/, std::uint64_t /*count*/, ByteSpan bytes) { ranges[column].write(bytes); });
+              [&](std::uint32_t column, std::uint64_t /*first*/, std::uint64_t /*count*/, ByteSpan bytes) {
+                ranges[column].write(bytes);
+              });
     call_.task().check_cancelled();
     for (io::RangeWriter& range : ranges) range.finish();
   }
@@ -103,10 +111,12 @@ class TaskWriter {
 
       io::naming_hdf5_errors("write", task_.file, [&] {
         io::Hdf5Writer file(task_.file, member.communicator());
-        for (const io::OutputColumn& column : columns_) file.create_dataset(column, task_.offsets.back(), task_.output.gzip);
-        in_pieces(cuts[call_.partition()], cuts[call_.partition() + 1], every, [&](std::uint32_t column, std::uint64_t first, std::uint64_t count, ByteSpan bytes) {
-          file.write_rows(columns_[column], first, count, bytes.data());
-        });
+        for (const io::OutputColumn& column : columns_)
+          file.create_dataset(column, task_.offsets.back(), task_.output.gzip);
+        in_pieces(cuts[call_.partition()], cuts[call_.partition() + 1], every,
+                  [&](std::uint32_t column, std::uint64_t first, std::uint64_t count, ByteSpan bytes) {
+                    file.write_rows(columns_[column], first, count, bytes.data());
+                  });
         const std::byte nothing{};
         for (std::uint64_t round = pieces_of(call_.partition()); round < rounds; ++round)
           for (const io::OutputColumn& column : columns_) file.write_rows(column, 0, 0, &nothing);
@@ -132,10 +142,12 @@ class TaskWriter {
   }
 
   /// Pieces end at multiples of `every` rows, and then come column by column. With 0 they end where chunks do.
-  void in_pieces(PartitionId first, PartitionId end, std::uint64_t every, FunctionRef<void(std::uint32_t, std::uint64_t, std::uint64_t, ByteSpan)> write) const {
+  void in_pieces(PartitionId first, PartitionId end, std::uint64_t every,
+                 FunctionRef<void(std::uint32_t, std::uint64_t, std::uint64_t, ByteSpan)> write) const {
     std::deque<ColumnBuffer> buffers;
     std::uint64_t next = task_.offsets[first];
-    for (const io::OutputColumn& column : columns_) buffers.emplace_back(call_, column, next, every > 0 ? every : column.chunk_rows);
+    for (const io::OutputColumn& column : columns_)
+      buffers.emplace_back(call_, column, next, every > 0 ? every : column.chunk_rows);
     const auto writer_of = [write](std::uint32_t column) {
       return [=](std::uint64_t start, std::uint64_t count, ByteSpan bytes) { write(column, start, count, bytes); };
     };
@@ -143,7 +155,8 @@ class TaskWriter {
       read_partition(partition, [&](io::Source records, std::size_t count) {
         for (std::size_t done = 0; done < count;) {
           const std::size_t taken = std::min(count - done, every > 0 ? every - next % every : count);
-          for (std::uint32_t column = 0; column < buffers.size(); ++column) buffers[column].add({records[done], records.stride}, taken, writer_of(column));
+          for (std::uint32_t column = 0; column < buffers.size(); ++column)
+            buffers[column].add({records[done], records.stride}, taken, writer_of(column));
           done += taken;
           next += taken;
         }
@@ -160,7 +173,8 @@ class TaskWriter {
 
 }  // namespace
 
-void run_hdf5_task(Call& call, const Hdf5Task& task, const io::RecordType& type, EncodeRows encode, Sink<SharedBytes> sink) {
+void run_hdf5_task(Call& call, const Hdf5Task& task, const io::RecordType& type, EncodeRows encode,
+                   Sink<SharedBytes> sink) {
   const TaskWriter writer(call, task, type);
   switch (task.way) {
     case Hdf5Task::Way::through_driver:

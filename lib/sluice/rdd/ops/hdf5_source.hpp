@@ -36,7 +36,10 @@ struct Hdf5Block {
   [[nodiscard]] const T& operator()(Index... index) const {
     std::int64_t at = 0;
     std::size_t axis = 0;
-    ((at = at * (place.before[axis] + place.shape[axis] + place.after[axis]) + place.before[axis] + static_cast<std::int64_t>(index), ++axis), ...);
+    ((at = at * (place.before[axis] + place.shape[axis] + place.after[axis]) + place.before[axis] +
+           static_cast<std::int64_t>(index),
+      ++axis),
+     ...);
     return values[static_cast<std::size_t>(at)];
   }
 };
@@ -46,8 +49,8 @@ struct Hdf5Block {
 namespace sluice::rdd {
 
 /// Calls deliver(index, step, count) whenever it has filled `count` of the `records` from the call's split.
-void read_hdf5_split(Call& call, const io::Hdf5Query& query, const io::RecordType& type, void* records, std::size_t capacity,
-                     FunctionRef<void(std::uint64_t, std::uint64_t, std::size_t)> deliver);
+void read_hdf5_split(Call& call, const io::Hdf5Query& query, const io::RecordType& type, void* records,
+                     std::size_t capacity, FunctionRef<void(std::uint64_t, std::uint64_t, std::size_t)> deliver);
 
 template <class T, bool kIndexed>
 struct ReadHdf5 {
@@ -60,11 +63,13 @@ struct ReadHdf5 {
     Batcher<Row> out(call, sink);
     read_hdf5_split(call, query, io::record_type<T>(), records.get(), capacity,
                     [&]([[maybe_unused]] std::uint64_t index, [[maybe_unused]] std::uint64_t step, std::size_t count) {
-      if constexpr (kIndexed)
-        out.generate(count, [&](std::size_t i) { return Row(static_cast<std::int64_t>(index + i * step), records[i]); });
-      else
-        sink({records.get(), count});
-    });
+                      if constexpr (kIndexed)
+                        out.generate(count, [&](std::size_t i) {
+                          return Row(static_cast<std::int64_t>(index + i * step), records[i]);
+                        });
+                      else
+                        sink({records.get(), count});
+                    });
     out.flush();
   }
 };
@@ -79,17 +84,20 @@ struct SurveyHdf5 {
 };
 
 /// Several files are opened by a job, and one by the driver.
-[[nodiscard]] DatasetSpec hdf5_source(scheduler::Driver& driver, const std::vector<std::string>& patterns, const io::Hdf5Query& query,
-                                      const io::RecordType& type, Recipe surveyor, Recipe reader, SourceCut cut);
+[[nodiscard]] DatasetSpec hdf5_source(scheduler::Driver& driver, const std::vector<std::string>& patterns,
+                                      const io::Hdf5Query& query, const io::RecordType& type, Recipe surveyor,
+                                      Recipe reader, SourceCut cut);
 
 template <class T, bool kIndexed>
-[[nodiscard]] DatasetSpec hdf5_source(scheduler::Driver& driver, const std::vector<std::string>& patterns, const std::string& object, const Hdf5Input& input, unsigned usual) {
+[[nodiscard]] DatasetSpec hdf5_source(scheduler::Driver& driver, const std::vector<std::string>& patterns,
+                                      const std::string& object, const Hdf5Input& input, unsigned usual) {
   const io::Hdf5Query query{object, input.select, input.netcdf, input.skip_files_without};
-  return hdf5_source(driver, patterns, query, io::record_type<T>(), recipe<SurveyHdf5<T>>(query), recipe<ReadHdf5<T, kIndexed>>(query), {input.partitions, usual});
+  return hdf5_source(driver, patterns, query, io::record_type<T>(), recipe<SurveyHdf5<T>>(query),
+                     recipe<ReadHdf5<T, kIndexed>>(query), {input.partitions, usual});
 }
 
-void read_hdf5_block_split(Call& call, const io::BlockGrid& grid, const io::RecordType& type, FunctionRef<std::byte*(BlockPlace, std::size_t)> room,
-                           FunctionRef<void()> deliver);
+void read_hdf5_block_split(Call& call, const io::BlockGrid& grid, const io::RecordType& type,
+                           FunctionRef<std::byte*(BlockPlace, std::size_t)> room, FunctionRef<void()> deliver);
 
 template <class T>
 struct ReadHdf5Blocks {
@@ -110,7 +118,9 @@ struct ReadHdf5Blocks {
   }
 };
 
-[[nodiscard]] DatasetSpec hdf5_block_source(const std::string& path, const std::string& dataset, const Hdf5Blocks& blocks, const Hdf5Input& input,
-                                            const io::RecordType& type, Recipe (*reader)(const io::BlockGrid&), unsigned usual);
+[[nodiscard]] DatasetSpec hdf5_block_source(const std::string& path, const std::string& dataset,
+                                            const Hdf5Blocks& blocks, const Hdf5Input& input,
+                                            const io::RecordType& type, Recipe (*reader)(const io::BlockGrid&),
+                                            unsigned usual);
 
 }  // namespace sluice::rdd

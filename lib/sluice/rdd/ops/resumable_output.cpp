@@ -36,8 +36,8 @@ bool still_holds(const RunFolder& run, scheduler::Identity earlier, const std::s
 
 }  // namespace
 
-void write_output(const scheduler::Driver& driver, std::uint64_t digest, const std::string& destination, StagedOutput::Kind kind, IfExists if_exists,
-                  FunctionRef<void(StagedOutput&)> write) {
+void write_output(const scheduler::Driver& driver, std::uint64_t digest, const std::string& destination,
+                  StagedOutput::Kind kind, IfExists if_exists, FunctionRef<void(StagedOutput&)> write) {
   RunFolder* const run = driver.run_folder();
   if (run == nullptr) {
     StagedOutput output(destination, kind, if_exists);

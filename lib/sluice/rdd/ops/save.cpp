@@ -42,25 +42,28 @@ struct WriteRecords {
 }  // namespace
 
 void save_text(const DatasetPtr& lines, const std::string& folder, TextOutput options) {
-  write_output(*scheduler::driver_of(*lines), lines->digest, folder, io::StagedOutput::Kind::folder, options.if_exists, [&](io::StagedOutput& output) {
-    const Recipe writer = recipe<WriteText>(output.path(), options.compression);
-    for (const SharedBytes& attempt : run_action(derive(lines, "save_as_text_file", writer, {.internal = true})))
-      output.accept_part(serial::from_bytes<std::string>(attempt));
-  });
+  write_output(
+      *scheduler::driver_of(*lines), lines->digest, folder, io::StagedOutput::Kind::folder, options.if_exists,
+      [&](io::StagedOutput& output) {
+        const Recipe writer = recipe<WriteText>(output.path(), options.compression);
+        for (const SharedBytes& attempt : run_action(derive(lines, "save_as_text_file", writer, {.internal = true})))
+          output.accept_part(serial::from_bytes<std::string>(attempt));
+      });
 }
 
 void save_records(const DatasetPtr& input, Recipe record_bytes, std::size_t record_size, const std::string& path,
                   IfExists if_exists) {
   constexpr std::string_view kName = "save_as_binary_file";
   const DatasetPtr bytes = derive(input, kName, std::move(record_bytes), {.internal = true});
-  write_output(*scheduler::driver_of(*bytes), bytes->digest, path, io::StagedOutput::Kind::file, if_exists, [&](io::StagedOutput& output) {
-    const std::vector<std::uint64_t> offsets = partition_offsets(input);
-    DatasetSpec writer =
-        step_after(bytes, kName, recipe<WriteRecords>(output.path(), record_size, offsets), {.internal = true});
-    writer.writes_in_place = true;
-    (void)run_action(add(std::move(writer)));
-    output.set_size(offsets.back() * record_size);
-  });
+  write_output(*scheduler::driver_of(*bytes), bytes->digest, path, io::StagedOutput::Kind::file, if_exists,
+               [&](io::StagedOutput& output) {
+                 const std::vector<std::uint64_t> offsets = partition_offsets(input);
+                 DatasetSpec writer = step_after(
+                     bytes, kName, recipe<WriteRecords>(output.path(), record_size, offsets), {.internal = true});
+                 writer.writes_in_place = true;
+                 (void)run_action(add(std::move(writer)));
+                 output.set_size(offsets.back() * record_size);
+               });
 }
 
 }  // namespace sluice::rdd

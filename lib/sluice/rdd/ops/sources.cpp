@@ -61,7 +61,8 @@ DatasetSpec range_source(std::int64_t start, std::int64_t end, std::int64_t step
   if (step < 0 && start > end) count = ceil_div(from - to, -stride);
   DatasetSpec spec{.name = "range", .partitions = cut.for_rows(count), .recipe = recipe<Range>(from, stride, count)};
   std::vector<std::uint64_t> sizes(spec.partitions);
-  for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = even_cut(count, sizes.size(), i + 1) - even_cut(count, sizes.size(), i);
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    sizes[i] = even_cut(count, sizes.size(), i + 1) - even_cut(count, sizes.size(), i);
   spec.sizes = std::make_shared<const std::vector<std::uint64_t>>(std::move(sizes));
   return spec;
 }

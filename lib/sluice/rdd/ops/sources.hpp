@@ -3,7 +3,6 @@
 #include <optional>
 #include <ranges>
 
-
 #include "sluice/rdd/decoder.hpp"
 #include "sluice/rdd/partitions.hpp"
 #include "sluice/rdd/recipe.hpp"
