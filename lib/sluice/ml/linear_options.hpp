@@ -1,0 +1,18 @@
+// What linear and logistic regression minimise, and when they stop.
+#pragma once
+#include <cstddef>
+
+namespace sluice::ml {
+
+/// The objective is the mean loss + penalty · (l1_ratio · |w|₁ + (1 - l1_ratio) / 2 · |w|²), where w are the
+/// coefficients of the features as they are given. Intercepts are not penalised.
+struct LinearOptions {
+  double penalty = 0;
+  double l1_ratio = 0;
+  bool fit_intercept = true;
+  std::size_t max_rounds = 10'000;
+  /// Stops once no entry of the gradient, for features scaled to unit variance, is greater.
+  double tolerance = 1e-9;
+};
+
+}  // namespace sluice::ml
