@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "sluice/ml/matrix.hpp"
@@ -68,9 +69,17 @@ struct FeatureBlock {
   std::vector<std::uint32_t> starts = {};
   std::vector<double> labels = {};  ///< one for each row, or none
 
+  [[nodiscard]] std::optional<double> label(std::size_t r) const {
+    return labels.empty() ? std::nullopt : std::optional(labels[r]);
+  }
   [[nodiscard]] BlockView view() const {
     return {rows, columns, values.data(), indices.data(), starts.empty() ? nullptr : starts.data()};
   }
+
+  // These check nothing, and add no label.
+  void append(std::span<const double> row);
+  void append(SparseRow row);
+  void append(const BlockView& from, std::size_t r);
 };
 
 /// Cuts one partition's rows into blocks. They are all dense or all sparse, and all have labels or none has.
@@ -82,12 +91,14 @@ class BlockBuilder {
 
   void add(std::span<const double> row, std::optional<double> label = {});
   void add(SparseRow row, std::optional<double> label = {});
+  void add(const BlockView& from, std::size_t r, std::optional<double> label = {});
   /// Hands over the last block.
   void finish();
 
  private:
-  void begin_row(bool sparse, std::span<const double> values, std::optional<double> label);
-  void end_row();
+  void begin_row(bool sparse, std::optional<double> label);
+  void check_values(std::span<const double> values, std::span<const std::uint32_t> indices) const;
+  void end_row(std::optional<double> label);
   [[noreturn]] void refuse(std::string_view fault) const;
 
   Take take_;

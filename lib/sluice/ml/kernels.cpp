@@ -1,0 +1,39 @@
+#include "sluice/ml/kernels.hpp"
+
+#include "sluice/ml/simd/kernel_table.hpp"
+
+namespace sluice::ml {
+
+using simd::widest;
+
+double dot(std::span<const double> a, std::span<const double> b) { return widest().dot(a, b); }
+
+void add_scaled(std::span<double> total, double factor, std::span<const double> values) {
+  widest().add_scaled(total, factor, values);
+}
+
+void multiply(const BlockView& x, MatrixView weights, MatrixRef out) { widest().multiply(x, weights, out); }
+void multiply(MatrixView a, MatrixView b, MatrixRef out) { multiply(BlockView::of(a), b, out); }
+
+void add_transposed_product(const BlockView& x, MatrixView factors, MatrixRef total) {
+  widest().add_transposed_product(x, factors, total);
+}
+void add_transposed_product(MatrixView a, MatrixView b, MatrixRef total) {
+  add_transposed_product(BlockView::of(a), b, total);
+}
+
+void add_gram(MatrixView a, MatrixRef total) { widest().add_gram(a, total); }
+void exponentiate(std::span<double> values) { widest().exponentiate(values); }
+void sigmoid(std::span<double> margins) { widest().sigmoid(margins); }
+void softmax(MatrixRef scores) { widest().softmax(scores); }
+
+double logistic_loss(std::span<double> margins, std::span<const double> targets) {
+  return widest().logistic_loss(margins, targets);
+}
+double softmax_loss(MatrixRef scores, std::span<const std::uint32_t> classes) {
+  return widest().softmax_loss(scores, classes);
+}
+
+bool solve_positive_definite(MatrixRef a, std::span<double> b) { return widest().solve_positive_definite(a, b); }
+
+}  // namespace sluice::ml

@@ -1,0 +1,17 @@
+#include "sluice/ml/simd/kernel_table.hpp"
+
+#ifdef __x86_64__
+#define SLUICE_LANES 4
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#include "sluice/ml/simd/bodies.hpp"
+#pragma clang attribute pop
+#else
+#pragma GCC push_options
+#pragma GCC target("avx2,fma")
+#include "sluice/ml/simd/bodies.hpp"
+#pragma GCC pop_options
+#endif
+
+constinit const sluice::ml::simd::KernelTable sluice::ml::simd::kAvx2 = kBodies;
+#endif
