@@ -46,6 +46,7 @@ class GangMember {
   void save(SharedBytes state);
   [[nodiscard]] std::optional<SharedBytes> restore(std::uint64_t type) const;
   [[nodiscard]] bool save_is_due();
+  [[nodiscard]] bool saves_are_durable() const { return plan_.durable; }
   void tell_driver(SharedBytes message);
 
   [[nodiscard]] comm::Handle communicator();

@@ -95,6 +95,8 @@ class Gang {
   /// Whether --save-every has passed since the last save, or a signal has asked the program to stop; it then stops
   /// once the gang has saved. It costs nothing, and all members get the answer as of their last collective call.
   [[nodiscard]] bool save_is_due() { return member_.save_is_due(); }
+  /// Whether there is a checkpoint folder, so that what is saved outlives this run.
+  [[nodiscard]] bool saves_are_durable() const { return member_.saves_are_durable(); }
 
   /// Never blocks. Messages from one member to another with one tag arrive in order.
   template <class T>
