@@ -54,6 +54,8 @@ struct BlockView {
 
 /// out = x · weights, where `weights` has a row for each column of the dataset.
 void multiply(const BlockView& x, MatrixView weights, MatrixRef out);
+/// out = x · weightsᵀ, for applying a model: it spares sparse or few rows the transposing.
+void multiply_transposed(const BlockView& x, MatrixView weights, MatrixRef out);
 /// total += xᵀ · factors, where `total` has a row for each column of the dataset.
 void add_transposed_product(const BlockView& x, MatrixView factors, MatrixRef total);
 

@@ -4,7 +4,6 @@
 
 #include "sluice/ml/progress.hpp"
 #include "sluice/rdd/context.hpp"
-#include "sluice/rdd/ops/barrier.hpp"
 
 namespace sluice::ml {
 
@@ -61,9 +60,8 @@ template <class T, class Fit, class... Extra>
     Result result = fit(gang, own, shipped...);
     if (gang.rank() == 0) emit(std::move(result));
   };
-  const OnProgress listener = on_progress ? on_progress : [](const Progress& /*progress*/) {};
   return std::move(rows.barrier(members)
-                       .template on_message<Progress>(listener)
+                       .template on_message<Progress>(on_progress)
                        .template map_partitions<Result>(member, extra...)
                        .collect()
                        .front());

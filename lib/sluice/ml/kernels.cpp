@@ -7,6 +7,7 @@ namespace sluice::ml {
 using simd::widest;
 
 double dot(std::span<const double> a, std::span<const double> b) { return widest().dot(a, b); }
+double portable_dot(std::span<const double> a, std::span<const double> b) { return simd::kPortable.dot(a, b); }
 
 void add_scaled(std::span<double> total, double factor, std::span<const double> values) {
   widest().add_scaled(total, factor, values);
@@ -14,6 +15,15 @@ void add_scaled(std::span<double> total, double factor, std::span<const double> 
 
 void multiply(const BlockView& x, MatrixView weights, MatrixRef out) { widest().multiply(x, weights, out); }
 void multiply(MatrixView a, MatrixView b, MatrixRef out) { multiply(BlockView::of(a), b, out); }
+
+void multiply_transposed(const BlockView& x, MatrixView weights, MatrixRef out) {
+  constexpr std::size_t kFewRows = 8;
+  if (weights.rows == 1) return multiply(x, {weights.data, weights.columns, 1}, out);
+  if (!x.is_sparse() && x.rows > kFewRows) return multiply(x, transposed(weights).view(), out);
+  for (std::size_t c = 0; c < weights.rows; ++c)
+    for (std::size_t r = 0; r < x.rows; ++r)
+      multiply(x.slice(r, 1), {weights.row(c).data(), weights.columns, 1}, {&out(r, c), 1, 1});
+}
 
 void add_transposed_product(const BlockView& x, MatrixView factors, MatrixRef total) {
   widest().add_transposed_product(x, factors, total);

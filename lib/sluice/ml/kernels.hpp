@@ -9,6 +9,8 @@
 namespace sluice::ml {
 
 [[nodiscard]] double dot(std::span<const double> a, std::span<const double> b);
+/// Slower, but with the same bits on every processor: for what each member of a gang works out by itself.
+[[nodiscard]] double portable_dot(std::span<const double> a, std::span<const double> b);
 /// total += factor · values
 void add_scaled(std::span<double> total, double factor, std::span<const double> values);
 

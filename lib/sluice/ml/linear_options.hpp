@@ -13,6 +13,9 @@ struct LinearOptions {
   std::size_t max_rounds = 10'000;
   /// Stops once no entry of the gradient, for features scaled to unit variance, is greater.
   double tolerance = 1e-9;
+
+  [[nodiscard]] double l1() const { return penalty * l1_ratio; }
+  [[nodiscard]] double l2() const { return penalty * (1 - l1_ratio); }
 };
 
 }  // namespace sluice::ml

@@ -1,7 +1,8 @@
-// How a fit tells the driver how it is going.
+// How a fit tells the driver how it is going, and how it ended.
 #pragma once
 #include <cstddef>
 #include <functional>
+#include <string_view>
 
 namespace sluice::ml {
 
@@ -10,7 +11,7 @@ struct Progress {
   double loss = 0;        ///< on the training rows
 };
 
-/// Called on the driver while the fit runs, which does not wait for it. It may be empty, and may not run jobs.
+/// Called in the driver's process, from any thread, while the fit runs. It must be quick and not call into Sluice.
 using OnProgress = std::function<void(const Progress&)>;
 
 /// How a fit ended. It is not saved with the model.
@@ -19,5 +20,8 @@ struct FitSummary {
   double loss = 0;
   bool converged = false;  ///< false if it stopped at max_rounds
 };
+
+/// Throws a UsageError that starts with `what` unless it is 0 or more.
+void check_tolerance(std::string_view what, double tolerance);
 
 }  // namespace sluice::ml

@@ -1,0 +1,42 @@
+// L-BFGS, and its orthant-wise form (OWL-QN) for an L1 penalty.
+#pragma once
+#include <span>
+#include <vector>
+
+#include "sluice/base/function_ref.hpp"
+
+namespace sluice::ml {
+
+/// Minimises f(x) + Σ l1[i] · |x[i]| for a smooth and convex f, scaled so that its values and its second derivatives
+/// are about 1 at most. It is a plain struct, so it can be saved between steps. Given the same values of f, it takes
+/// the same steps on every processor.
+struct Lbfgs {
+  /// Returns f(x), and writes its gradient.
+  using Function = FunctionRef<double(std::span<const double> x, std::span<double> gradient)>;
+
+  struct Move {
+    std::vector<double> step;
+    std::vector<double> gradient_change;
+    double curvature = 0;  ///< their product
+  };
+
+  std::vector<double> l1;  ///< may be empty
+  std::vector<double> point;
+  std::vector<double> gradient = {};
+  double smooth_value = 0;
+  std::vector<Move> history = {};  ///< oldest first
+  double least_slope = 0;
+  std::size_t idle_steps = 0;  ///< since rounding last let a step make progress
+
+  [[nodiscard]] static Lbfgs start(std::vector<double> point, std::vector<double> l1, Function f);
+  /// The most memory that it takes.
+  [[nodiscard]] static std::size_t bytes_for(std::size_t variables);
+
+  /// False once rounding allows no further progress.
+  [[nodiscard]] bool step(Function f);
+  [[nodiscard]] double value() const;
+  /// The steepest slope downhill along any one variable.
+  [[nodiscard]] double slope() const;
+};
+
+}  // namespace sluice::ml

@@ -1,0 +1,9 @@
+// Everything that a program needs for machine learning.
+#pragma once
+#include "sluice/ml/kmeans.hpp"               // IWYU pragma: export
+#include "sluice/ml/linear_regression.hpp"    // IWYU pragma: export
+#include "sluice/ml/logistic_regression.hpp"  // IWYU pragma: export
+#include "sluice/ml/metrics.hpp"              // IWYU pragma: export
+#include "sluice/ml/pca.hpp"                  // IWYU pragma: export
+#include "sluice/ml/scaler.hpp"               // IWYU pragma: export
+#include "sluice/ml/validation.hpp"           // IWYU pragma: export
