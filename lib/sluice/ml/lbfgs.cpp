@@ -30,17 +30,21 @@ double pseudo_gradient(const Lbfgs& search, std::size_t i) {
 }
 
 /// The two-loop recursion: minus the inverse of the estimated Hessian, times the gradient.
-Numbers newton_direction(std::span<const Move> history, Numbers gradient) {
+Numbers newton_direction(std::span<const Move> history, Numbers gradient, const Numbers& reaches) {
   Numbers shares(history.size());
   for (std::size_t m = history.size(); m-- > 0;) {
     shares[m] = portable_dot(history[m].step, gradient) / history[m].curvature;
     add_multiple(gradient, -shares[m], history[m].gradient_change);
   }
   double scale = 1;
-  if (!history.empty())
-    scale = history.back().curvature / portable_dot(history.back().gradient_change, history.back().gradient_change);
+  if (!history.empty()) {
+    const Numbers& change = history.back().gradient_change;
+    double expected = 0;
+    for (std::size_t i = 0; i < change.size(); ++i) expected += reaches[i] * change[i] * change[i];
+    scale = history.back().curvature / expected;
+  }
   Numbers direction = std::move(gradient);
-  for (double& entry : direction) entry *= -scale;
+  for (std::size_t i = 0; i < direction.size(); ++i) direction[i] *= -scale * reaches[i];
   for (std::size_t m = 0; m < history.size(); ++m) {
     const double share = portable_dot(history[m].gradient_change, direction) / history[m].curvature;
     add_multiple(direction, -shares[m] - share, history[m].step);
@@ -57,7 +61,7 @@ void remember(std::vector<Move>& history, Numbers step, Numbers gradient_change)
 
 /// Newton's direction among just the variables that the penalty does not hold at 0. Unlike the original OWL-QN, it
 /// lets a variable that is not 0 move against its own slope; once the zeros are known, it is then as fast as L-BFGS.
-Numbers orthant_direction(const Lbfgs& search, const Numbers& gradient) {
+Numbers orthant_direction(const Lbfgs& search, const Numbers& gradient, const Numbers& reaches) {
   std::vector<std::size_t> free;
   for (std::size_t i = 0; i < gradient.size(); ++i)
     if (search.point[i] != 0 || gradient[i] != 0) free.push_back(i);
@@ -69,7 +73,7 @@ Numbers orthant_direction(const Lbfgs& search, const Numbers& gradient) {
   std::vector<Move> history;
   for (const Move& move : search.history) remember(history, of_free(move.step), of_free(move.gradient_change));
 
-  const Numbers part = newton_direction(history, of_free(gradient));
+  const Numbers part = newton_direction(history, of_free(gradient), of_free(reaches));
   Numbers direction(gradient.size());
   for (std::size_t i = 0; i < free.size(); ++i)
     if (search.point[free[i]] != 0 || search.l1[free[i]] == 0 || part[i] * gradient[free[i]] < 0)
@@ -108,14 +112,14 @@ void evaluate(const Lbfgs& search, const Numbers& direction, double length, Lbfg
 }
 
 /// Backtracks from the whole step to the least of a parabola, until Armijo's condition holds.
-std::optional<Trial> search_line(const Lbfgs& search, Lbfgs::Function f) {
+std::optional<Trial> search_line(const Lbfgs& search, Lbfgs::Function f, const Numbers& reaches) {
   constexpr int kMostTrials = 20;
   constexpr double kSufficient = 1e-4;
   const std::size_t size = search.point.size();
   Numbers gradient(size);
   for (std::size_t i = 0; i < size; ++i) gradient[i] = pseudo_gradient(search, i);
   const Numbers direction =
-      search.l1.empty() ? newton_direction(search.history, gradient) : orthant_direction(search, gradient);
+      search.l1.empty() ? newton_direction(search.history, gradient, reaches) : orthant_direction(search, gradient, reaches);
   if (!(portable_dot(gradient, direction) < 0)) return std::nullopt;
 
   Trial trial{Numbers(size), Numbers(size), Numbers(size)};
@@ -145,13 +149,13 @@ std::size_t Lbfgs::bytes_for(std::size_t variables) {
   return (4 * history_length(variables) + kOtherVectors) * variables * sizeof(double);
 }
 
-bool Lbfgs::step(Function f) {
+bool Lbfgs::step(Function f, const std::vector<double>& reaches) {
   constexpr std::size_t kMostIdleSteps = 50;
   constexpr double kNoProgress = 1e-18;
-  std::optional<Trial> trial = search_line(*this, f);
+  std::optional<Trial> trial = search_line(*this, f, reaches);
   if (!trial && !history.empty()) {
     history.clear();
-    trial = search_line(*this, f);
+    trial = search_line(*this, f, reaches);
   }
   if (!trial) return false;
 

@@ -32,8 +32,9 @@ struct Lbfgs {
   /// The most memory that it takes.
   [[nodiscard]] static std::size_t bytes_for(std::size_t variables);
 
+  /// `reaches` is a guess at the inverse of f's second derivative by each variable, which may change between steps.
   /// False once rounding allows no further progress.
-  [[nodiscard]] bool step(Function f);
+  [[nodiscard]] bool step(Function f, const std::vector<double>& reaches);
   [[nodiscard]] double value() const;
   /// The steepest slope downhill along any one variable.
   [[nodiscard]] double slope() const;

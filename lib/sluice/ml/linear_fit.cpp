@@ -62,6 +62,16 @@ struct Preconditioner {
       }
   }
 
+  /// The inverse of each variable's curvature, where the loss has that curvature by its outputs.
+  [[nodiscard]] std::vector<double> reaches(double curvature, double l2) const {
+    std::vector<double> result(factors.size() * outputs);
+    for (std::size_t c = 0; c < factors.size(); ++c) {
+      const double penalised = c < means.size() ? l2 * factors[c] * factors[c] / (unit * unit) : 0;
+      std::ranges::fill(std::span(result).subspan(c * outputs, outputs), 1 / (penalised + (1 - penalised) * curvature));
+    }
+    return result;
+  }
+
   [[nodiscard]] std::vector<double> l1_of_variables(double l1) const {
     if (l1 == 0) return {};
     std::vector<double> penalties(factors.size() * outputs);
@@ -93,12 +103,20 @@ struct Objective {
 
 struct LinearState {
   Preconditioner preconditioner;
+  bool flattens = false;
   Lbfgs search = {};
   FitSummary summary = {};
 
+  /// An estimate, by each output. On classes that are nearly separated it is tiny, and the penalty sets the scale.
+  [[nodiscard]] double curvature() const {
+    constexpr double kLeast = 1e-4;
+    if (!flattens) return 1;
+    return std::clamp(search.value() / static_cast<double>(preconditioner.outputs), kLeast, 0.25);
+  }
+
   void take_stock(double tolerance) {
     summary.loss = search.value() * preconditioner.unit * preconditioner.unit;
-    summary.converged = search.slope() <= tolerance;
+    summary.converged = search.slope() <= tolerance * curvature();
   }
 };
 
@@ -115,7 +133,7 @@ void check_options(std::string_view what, const LinearOptions& options) {
 LinearFit fit_weights(Gang& gang, const LinearOptions& options, FunctionRef<LinearStart()> start, MeanLoss loss) {
   FitLoop<LinearState> loop(gang, [&] {
     const LinearStart first = start();
-    LinearState state{Preconditioner::of(first, options)};
+    LinearState state{Preconditioner::of(first, options), first.flattens};
     state.search = Lbfgs::start(state.preconditioner.to_variables(first.weights),
                                 state.preconditioner.l1_of_variables(options.l1()),
                                 Objective{state.preconditioner, options.l2(), loss});
@@ -127,7 +145,7 @@ LinearFit fit_weights(Gang& gang, const LinearOptions& options, FunctionRef<Line
   Objective objective{state.preconditioner, options.l2(), loss};
   // A start that is already the answer still counts as a round, so that the driver hears of its loss.
   while ((!state.summary.converged || state.summary.rounds == 0) && state.summary.rounds < options.max_rounds) {
-    const bool can_go_on = !state.summary.converged && state.search.step(objective);
+    const bool can_go_on = !state.summary.converged && state.search.step(objective, state.preconditioner.reaches(state.curvature(), options.l2()));
     state.take_stock(options.tolerance);
     state.summary.converged |= !can_go_on;
     loop.end_round({++state.summary.rounds, state.summary.loss});

@@ -16,6 +16,8 @@ struct LinearStart {
   ColumnStats columns;
   Weights weights;
   double unit = 1;  ///< how large the outputs are
+  /// The loss is a logistic one, whose curvature shrinks with it.
+  bool flattens = false;
 };
 
 struct LinearFit {

@@ -26,7 +26,7 @@ LinearFit fit_member(Gang& gang, const MemberBlocks& blocks, const Features::Sha
   };
   return fit_weights(
       gang, options,
-      [&] { return LinearStart{column_stats(gang, blocks, shape), Weights::zeros(shape.columns + 1, outputs)}; },
+      [&] { return LinearStart{.columns = column_stats(gang, blocks, shape), .weights = Weights::zeros(shape.columns + 1, outputs), .flattens = true}; },
       [&](const Weights& weights, Weights& gradient) {
         return mean_loss_of_rows(gang, blocks, shape.rows, weights, gradient, log_loss);
       });
