@@ -128,6 +128,7 @@ std::optional<Trial> search_line(const Lbfgs& search, Lbfgs::Function f, const N
     evaluate(search, direction, length, f, trial);
     const double promised = portable_dot(gradient, trial.step);
     if (promised < 0 && trial.change <= kSufficient * promised) return trial;
+    if (promised == 0) break;
     const double least = promised / (2 * (promised - trial.change));
     length *= least > 0.1 ? std::min(least, 0.5) : 0.1;
   }

@@ -115,8 +115,9 @@ struct LinearState {
   }
 
   void take_stock(double tolerance) {
+    constexpr double kRounding = 1e-14;
     summary.loss = search.value() * preconditioner.unit * preconditioner.unit;
-    summary.converged = search.slope() <= tolerance * curvature();
+    summary.converged = search.slope() <= std::max(tolerance * curvature(), kRounding);
   }
 };
 
