@@ -3,7 +3,6 @@
 #include "sluice/ml/simd/kernel_table.hpp"
 
 // The bodies for eight lanes, in portable instructions, so that they are tested on processors without AVX-512 too.
-#pragma GCC diagnostic ignored "-Wpsabi"
 #define SLUICE_LANES 8
 #include "sluice/ml/simd/bodies.hpp"
 
