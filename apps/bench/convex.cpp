@@ -19,20 +19,22 @@ Workload::Prepare on_points(Fit fit) {
 }
 
 const Workload kKMeans("kmeans", on_points([](const ml::Features& points) {
-  const ml::KMeansOptions options{.k = 32, .start = ml::KMeansStart::random, .max_rounds = 10, .tolerance = 0, .seed = 1};
-  return static_cast<std::int64_t>(ml::fit_kmeans(points, options).summary.rounds);
-}));
+                         const ml::KMeansOptions options{
+                             .k = 32, .start = ml::KMeansStart::random, .max_rounds = 10, .tolerance = 0, .seed = 1};
+                         return static_cast<std::int64_t>(ml::fit_kmeans(points, options).summary.rounds);
+                       }));
 
 const Workload kLogistic("logreg", on_points([](const ml::Features& points) {
-  return static_cast<std::int64_t>(ml::fit_logistic_regression(points, {.max_rounds = 20, .tolerance = 0}).summary.rounds);
-}));
+                           return static_cast<std::int64_t>(
+                               ml::fit_logistic_regression(points, {.max_rounds = 20, .tolerance = 0}).summary.rounds);
+                         }));
 
 const Workload kLinear("linreg", on_points([](const ml::Features& points) {
-  return ml::fit_linear_regression(points).summary.loss;
-}));
+                         return ml::fit_linear_regression(points).summary.loss;
+                       }));
 
 const Workload kPca("pca", on_points([](const ml::Features& points) {
-  return ml::fit_pca(points, {.k = 8}).explained_variance.front();
-}));
+                      return ml::fit_pca(points, {.k = 8}).explained_variance.front();
+                    }));
 
 }  // namespace

@@ -45,8 +45,10 @@ const Scenario kFit("fit", [](Context& context, const Arguments& arguments) {
   const std::string& kind = arguments.at(0);
   std::vector<double> numbers;
   if (kind == "logistic") numbers = ml::fit_logistic_regression(features, {.penalty = 1e-3}, watch).coefficients.values;
-  if (kind == "lasso") numbers = ml::fit_linear_regression(features, {.penalty = 1e-4, .l1_ratio = 1}, watch).coefficients;
-  if (kind == "kmeans") numbers = ml::fit_kmeans(features, {.k = 12, .attempts = 2, .max_rounds = 40}, watch).centres.values;
+  if (kind == "lasso")
+    numbers = ml::fit_linear_regression(features, {.penalty = 1e-4, .l1_ratio = 1}, watch).coefficients;
+  if (kind == "kmeans")
+    numbers = ml::fit_kmeans(features, {.k = 12, .attempts = 2, .max_rounds = 40}, watch).centres.values;
   if (kind == "pca") numbers = ml::fit_pca(features, {.k = 3, .tolerance = 1e-10}, watch).components.values;
   fmt::print("{}\n{}\n", rounds.empty() ? 0 : rounds.front(), fmt::join(numbers, "\n"));
 });

@@ -23,7 +23,7 @@ for kind in logistic kmeans; do
   fit 0 1 1 "$kind"
   mv out model
   if [[ -n ${SLUICE_MPI_HAS_ULFM:-} ]]; then
-    MISHAP='kill' SLUICE_SAVE_EVERY=0.01 fit 0 3 1 "$kind"
+    MISHAP='kill' SLUICE_SAVE_EVERY=0 fit 0 3 1 "$kind"
     expect_same_model
   fi
   MISHAP=stop SLUICE_CHECKPOINT_DIR=$kind fit 75 2 1 "$kind"

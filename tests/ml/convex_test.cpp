@@ -19,7 +19,8 @@ Table linear_table(std::size_t rows, std::size_t columns, std::size_t classes, d
   for (std::size_t r = 0; r < rows; ++r) {
     Row noisy(scores.row(r).begin(), scores.row(r).end());
     for (double& score : noisy) score += 2 * noise(random);
-    table.y.push_back(classes == 0 ? 50 + noisy[0] : 3.0 * static_cast<double>(std::ranges::max_element(noisy) - noisy.begin()) - 1);
+    table.y.push_back(classes == 0 ? 50 + noisy[0]
+                                   : 3.0 * static_cast<double>(std::ranges::max_element(noisy) - noisy.begin()) - 1);
     table.x(r, 1) = 100 * (table.x(r, 1) + table.x(r, 0) + 4);
     table.x(r, 2) /= 100;
     table.x(r, 3) = 2;
@@ -28,7 +29,8 @@ Table linear_table(std::size_t rows, std::size_t columns, std::size_t classes, d
 }
 
 /// How far weights are from the minimum, given the derivatives of each row's loss by its outputs.
-double violation(const Table& table, const Matrix& coefficients, const Matrix& derivatives, const LinearOptions& options) {
+double violation(const Table& table, const Matrix& coefficients, const Matrix& derivatives,
+                 const LinearOptions& options) {
   const auto rows = static_cast<double>(table.x.rows);
   const Matrix by_output = ml::transposed(derivatives.view());
   const Matrix gradient = plain_product(by_output, table.x);
@@ -36,7 +38,8 @@ double violation(const Table& table, const Matrix& coefficients, const Matrix& d
   for (std::size_t i = 0; i < gradient.values.size(); ++i) {
     const double weight = coefficients.values[i];
     const double slope = gradient.values[i] / rows + options.l2() * weight;
-    const double excess = weight == 0 ? std::abs(slope) - options.l1() : std::abs(slope + std::copysign(options.l1(), weight));
+    const double excess =
+        weight == 0 ? std::abs(slope) - options.l1() : std::abs(slope + std::copysign(options.l1(), weight));
     if (!(excess <= worst)) worst = excess;
   }
   for (std::size_t k = 0; options.fit_intercept && k < by_output.rows; ++k)
@@ -62,8 +65,11 @@ double violation(const Table& table, const ml::LogisticModel& model, const Linea
   return violation(table, model.coefficients, scores, options);
 }
 
-const std::vector<LinearOptions> kPenalties{{.tolerance = 1e-10},
-    {.penalty = 0.05, .tolerance = 1e-10}, {.penalty = 0.05, .l1_ratio = 1, .tolerance = 1e-10}, {.penalty = 0.02, .l1_ratio = 0.5, .fit_intercept = false, .tolerance = 1e-10}};
+const std::vector<LinearOptions> kPenalties{
+    {.tolerance = 1e-10},
+    {.penalty = 0.05, .tolerance = 1e-10},
+    {.penalty = 0.05, .l1_ratio = 1, .tolerance = 1e-10},
+    {.penalty = 0.02, .l1_ratio = 0.5, .fit_intercept = false, .tolerance = 1e-10}};
 
 /// `k` tight clusters of very different sizes. Each label is that of its row's cluster.
 Table blobs(std::size_t k, std::size_t columns, double offset = 0) {
@@ -105,7 +111,8 @@ TEST_CASE("linear regression reaches the minimum with each penalty", "[ml]") {
       CHECK(violation(table, model, options) < 1e-5);
       if (options.l1_ratio == 1) CHECK(model.coefficients[2] == 0);
       if (!options.fit_intercept) CHECK(model.intercept == 0);
-      if (options.penalty == 0) CHECK(ml::regression_metrics(ml::predict(model, features)).mse == Approx(2 * model.summary.loss));
+      if (options.penalty == 0)
+        CHECK(ml::regression_metrics(ml::predict(model, features)).mse == Approx(2 * model.summary.loss));
     }
   }
 }
@@ -164,10 +171,12 @@ TEST_CASE("fits refuse labels, options and rows that do not suit them", "[ml]") 
 
   const ml::Features features = Table{x}.dense();
   CHECK_THAT(error_of([&] { return ml::fit_kmeans(features, {.k = 4}); }), ContainsSubstring("3, but k is 4"));
-  CHECK_THAT(error_of([&] { return ml::fit_kmeans(features, {.k = 2, .centres = x}); }), ContainsSubstring("2 centres"));
+  CHECK_THAT(error_of([&] { return ml::fit_kmeans(features, {.k = 2, .centres = x}); }),
+             ContainsSubstring("2 centres"));
   CHECK_THAT(error_of([&] { return ml::fit_pca(features, {.k = 2}); }), ContainsSubstring("but k is 2"));
   CHECK_THAT(error_of([] { return ml::fit_linear_regression(Table().dense()); }), ContainsSubstring("is empty"));
-  CHECK_THAT(error_of([&] { return ml::predict(ml::LinearModel{{1, 2}}, features); }), ContainsSubstring("to 2 features"));
+  CHECK_THAT(error_of([&] { return ml::predict(ml::LinearModel{{1, 2}}, features); }),
+             ContainsSubstring("to 2 features"));
   CHECK_THAT(error_of([] { return ml::predict(ml::LinearModel{{1}}, Row{NAN}); }), ContainsSubstring("finite"));
   const ml::Features huge = Table{{2, 1, {-1e200, 1e200}}}.dense();
   CHECK_THAT(error_of([&] { return ml::fit_pca(huge, {.k = 1}); }), ContainsSubstring("scale them down"));
@@ -209,8 +218,9 @@ TEST_CASE("components are the greatest eigenvectors, however they are found", "[
   const bool sparse = GENERATE(false, true);
   const bool centre = GENERATE(true, false);
   // At once, by iterating on the covariances, and by passes over the rows.
-  const auto [rows, columns] = GENERATE(std::pair<std::size_t, std::size_t>{300, 20}, std::pair<std::size_t, std::size_t>{300, 130},
-                                        std::pair<std::size_t, std::size_t>{130, 300});
+  const auto [rows, columns] =
+      GENERATE(std::pair<std::size_t, std::size_t>{300, 20}, std::pair<std::size_t, std::size_t>{300, 130},
+               std::pair<std::size_t, std::size_t>{130, 300});
   CAPTURE(sparse, centre, columns);
   Table table{noise_matrix(rows, columns, 6, 0.15)};
   for (std::size_t r = 0; r < rows; ++r) table.x(r, 7) += 2;
@@ -223,14 +233,16 @@ TEST_CASE("components are the greatest eigenvectors, however they are found", "[
   const Matrix images = plain_product(table.x, ml::transposed(model.components.view()));
   CHECK(greatest_difference(collected(model.transform(features)).x.values, images.values) < 1e-12);
   Matrix eigenvectors = plain_product(ml::transposed(images.view()), table.x);
-  for (std::size_t i = 0; i < eigenvectors.values.size(); ++i) eigenvectors.values[i] /= std::pow(model.singular_values[i / columns], 2);
+  for (std::size_t i = 0; i < eigenvectors.values.size(); ++i)
+    eigenvectors.values[i] /= std::pow(model.singular_values[i / columns], 2);
   CHECK(greatest_difference(eigenvectors.values, model.components.values) < 1e-5);
   CHECK(greatest_difference(plain_product(model.components, ml::transposed(model.components.view())).values,
                             Row{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1}) < 1e-12);
 
   const ml::Projection whole = fit(features, {.k = std::min(rows, columns)}, {});
   CHECK(greatest_difference(model.singular_values, std::span(whole.singular_values).first(4)) < 1e-8);
-  CHECK(std::accumulate(whole.explained_variance_ratio.begin(), whole.explained_variance_ratio.end(), 0.0) == Approx(1));
+  CHECK(std::accumulate(whole.explained_variance_ratio.begin(), whole.explained_variance_ratio.end(), 0.0) ==
+        Approx(1));
 }
 
 TEST_CASE("rows of low rank still give k orthonormal components", "[ml]") {

@@ -24,7 +24,9 @@ Table numbered(std::size_t rows, std::size_t columns) {
   return table;
 }
 
-Rdd<Prediction> spread(const std::vector<Prediction>& predictions) { return context().parallelize(predictions, Partitions{7}); }
+Rdd<Prediction> spread(const std::vector<Prediction>& predictions) {
+  return context().parallelize(predictions, Partitions{7});
+}
 
 TEST_CASE("features keep their rows and labels in order, across blocks and empty partitions", "[ml]") {
   const bool sparse = GENERATE(false, true);
@@ -197,7 +199,8 @@ TEST_CASE("a file that is not the model asked for is refused, and an unfinished 
     const io::Hdf5Lock lock;
     const io::Hdf5Handle file(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
     const int later = 2;
-    REQUIRE(H5Awrite(io::Hdf5Handle(H5Aopen(file.id(), "format_version", H5P_DEFAULT)).id(), H5T_NATIVE_INT, &later) >= 0);
+    REQUIRE(H5Awrite(io::Hdf5Handle(H5Aopen(file.id(), "format_version", H5P_DEFAULT)).id(), H5T_NATIVE_INT, &later) >=
+            0);
   }
   CHECK_THAT(loading(), ContainsSubstring("format version 2"));
   folder.write("model.h5", "1,2,3\n");

@@ -82,7 +82,8 @@ TEST_CASE("the exponential is right to two units in the last place", "[ml]") {
   std::vector<double> values = powers;
   each_table().exponentiate(values);
   double worst = 0;
-  for (std::size_t i = 0; i < powers.size(); ++i) worst = std::max(worst, std::abs(values[i] / std::exp(powers[i]) - 1));
+  for (std::size_t i = 0; i < powers.size(); ++i)
+    worst = std::max(worst, std::abs(values[i] / std::exp(powers[i]) - 1));
   CHECK(worst <= 0x1p-51);
 }
 

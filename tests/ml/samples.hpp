@@ -37,7 +37,8 @@ struct Table {
   return sum * std::sqrt(3.0);
 }
 
-[[nodiscard]] inline ml::Matrix noise_matrix(std::size_t rows, std::size_t columns, std::uint64_t seed, double density = 1) {
+[[nodiscard]] inline ml::Matrix noise_matrix(std::size_t rows, std::size_t columns, std::uint64_t seed,
+                                             double density = 1) {
   Random random(seed);
   ml::Matrix matrix = ml::Matrix::zeros(rows, columns);
   for (double& value : matrix.values) value = random.uniform() < density ? noise(random) : 0;
@@ -49,7 +50,8 @@ struct Table {
   constexpr double kFar = std::numeric_limits<double>::infinity();
   if (a.size() != b.size()) return kFar;
   double greatest = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) greatest = std::isnan(a[i] - b[i]) ? kFar : std::max(greatest, std::abs(a[i] - b[i]));
+  for (std::size_t i = 0; i < a.size(); ++i)
+    greatest = std::isnan(a[i] - b[i]) ? kFar : std::max(greatest, std::abs(a[i] - b[i]));
   return greatest;
 }
 

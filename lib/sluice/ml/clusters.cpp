@@ -23,7 +23,8 @@ Assignment NearestCentres::find(const BlockView& rows) {
   if (rows.is_sparse())
     find_for_sparse(rows);
   else
-    simd::widest().find_nearest(rows.dense(), {origin_, centres_.view(), half_norms_}, nearest_.data(), distances_.data());
+    simd::widest().find_nearest(rows.dense(), {origin_, centres_.view(), half_norms_}, nearest_.data(),
+                                distances_.data());
   return {nearest_, distances_};
 }
 

@@ -10,7 +10,8 @@ namespace sluice::ml {
 Eigenpairs greatest_eigenpairs(MatrixView symmetric, std::size_t count) {
   const auto size = static_cast<Eigen::Index>(symmetric.rows);
   // Eigen goes by columns, so the lower half that it reads is our upper one.
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(Eigen::Map<const Eigen::MatrixXd>(symmetric.data, size, size));
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
+      Eigen::Map<const Eigen::MatrixXd>(symmetric.data, size, size));
   if (solver.info() != Eigen::Success) throw InternalError("an eigenvalue problem did not converge");
   Eigenpairs pairs{{}, {count, symmetric.rows}};
   for (Eigen::Index i = size; pairs.values.size() < count;) {

@@ -81,7 +81,8 @@ Features Features::from_arrays(const Context& context, MatrixView values, std::s
   const auto row = [&](std::size_t r) {
     return Row({values.row(r).begin(), values.row(r).end()}, labels.empty() ? std::nullopt : std::optional(labels[r]));
   };
-  const auto rows = context.parallelize(std::views::iota(std::size_t{0}, values.rows) | std::views::transform(row), partitions);
+  const auto rows =
+      context.parallelize(std::views::iota(std::size_t{0}, values.rows) | std::views::transform(row), partitions);
   const auto add = [](const Row& each, BlockBuilder& builder) { builder.add(each.first, each.second); };
   return Features(build_blocks(rows, add), values.columns);
 }

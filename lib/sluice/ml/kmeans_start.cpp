@@ -105,7 +105,8 @@ Matrix seed_centres(const Sample& sample, std::size_t columns, std::size_t k, Ra
     std::vector<double> drawn_norms(draws);
     for (std::size_t d = 0; d < draws; ++d) {
       const auto r = static_cast<std::size_t>(
-          std::upper_bound(cumulative.begin(), cumulative.end() - 1, random.uniform() * cumulative.back()) - cumulative.begin());
+          std::upper_bound(cumulative.begin(), cumulative.end() - 1, random.uniform() * cumulative.back()) -
+          cumulative.begin());
       rows.copy_row(r, drawn.row(d));
       drawn_norms[d] = norms[r];
     }

@@ -118,8 +118,8 @@ std::optional<Trial> search_line(const Lbfgs& search, Lbfgs::Function f, const N
   const std::size_t size = search.point.size();
   Numbers gradient(size);
   for (std::size_t i = 0; i < size; ++i) gradient[i] = pseudo_gradient(search, i);
-  const Numbers direction =
-      search.l1.empty() ? newton_direction(search.history, gradient, reaches) : orthant_direction(search, gradient, reaches);
+  const Numbers direction = search.l1.empty() ? newton_direction(search.history, gradient, reaches)
+                                              : orthant_direction(search, gradient, reaches);
   if (!(portable_dot(gradient, direction) < 0)) return std::nullopt;
 
   Trial trial{Numbers(size), Numbers(size), Numbers(size)};

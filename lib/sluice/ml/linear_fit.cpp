@@ -146,7 +146,8 @@ LinearFit fit_weights(Gang& gang, const LinearOptions& options, FunctionRef<Line
   Objective objective{state.preconditioner, options.l2(), loss};
   // A start that is already the answer still counts as a round, so that the driver hears of its loss.
   while ((!state.summary.converged || state.summary.rounds == 0) && state.summary.rounds < options.max_rounds) {
-    const bool can_go_on = !state.summary.converged && state.search.step(objective, state.preconditioner.reaches(state.curvature(), options.l2()));
+    const bool can_go_on = !state.summary.converged &&
+                           state.search.step(objective, state.preconditioner.reaches(state.curvature(), options.l2()));
     state.take_stock(options.tolerance);
     state.summary.converged |= !can_go_on;
     loop.end_round({++state.summary.rounds, state.summary.loss});

@@ -13,7 +13,8 @@ LinearStart start_at_mean(Gang& gang, const MemberBlocks& blocks, const Features
                           const LinearOptions& options, const ColumnStats& labels) {
   const double mean = labels.means.front();
   const double spread = labels.variances.front() + (options.fit_intercept ? 0 : mean * mean);
-  LinearStart start{column_stats(gang, blocks, shape), Weights::zeros(shape.columns + 1, 1), spread > 0 ? std::sqrt(spread) : 1};
+  LinearStart start{column_stats(gang, blocks, shape), Weights::zeros(shape.columns + 1, 1),
+                    spread > 0 ? std::sqrt(spread) : 1};
   if (options.fit_intercept) start.weights.values.back() = mean;
   return start;
 }
@@ -77,13 +78,16 @@ class NormalEquations {
 LinearFit fit_by_covariances(Gang& gang, const MemberBlocks& blocks, const Features::Shape& shape,
                              const LinearOptions& options) {
   std::optional<NormalEquations> made;  // a fit that had finished before it was resumed never needs them
-  const auto equations = [&]() -> const NormalEquations& { return made ? *made : made.emplace(gang, blocks, shape, options); };
+  const auto equations = [&]() -> const NormalEquations& {
+    return made ? *made : made.emplace(gang, blocks, shape, options);
+  };
   return fit_weights(
       gang, options, [&] { return equations().start(); },
       [&](const Weights& weights, Weights& gradient) { return equations().loss(weights, gradient); });
 }
 
-LinearFit fit_by_passes(Gang& gang, const MemberBlocks& blocks, const Features::Shape& shape, const LinearOptions& options) {
+LinearFit fit_by_passes(Gang& gang, const MemberBlocks& blocks, const Features::Shape& shape,
+                        const LinearOptions& options) {
   const auto squared_error = [](const Tile& tile, MatrixRef outputs) {
     add_scaled(outputs.all(), -1, tile.labels);
     return dot(outputs.all(), outputs.all()) / 2;
@@ -97,11 +101,13 @@ LinearFit fit_by_passes(Gang& gang, const MemberBlocks& blocks, const Features::
 
 }  // namespace
 
-LinearModel fit_linear_regression(const Features& features, const LinearOptions& options, const OnProgress& on_progress) {
+LinearModel fit_linear_regression(const Features& features, const LinearOptions& options,
+                                  const OnProgress& on_progress) {
   features.require_labels(LinearModel::kKind);
   check_options(LinearModel::kKind, options);
   const auto member = [options](Gang& gang, MemberBlocks& blocks, const Features::Shape& shape) {
-    return (shape.columns <= kMostColumnsForCovariance ? fit_by_covariances : fit_by_passes)(gang, blocks, shape, options);
+    return (shape.columns <= kMostColumnsForCovariance ? fit_by_covariances : fit_by_passes)(gang, blocks, shape,
+                                                                                             options);
   };
   const LinearFit fit = run_fit(features.blocks(), Members::per_slot, on_progress, member, features.shape());
   const std::vector<double>& weights = fit.weights.values;
@@ -119,6 +125,8 @@ void LinearModel::write(ModelWriter& file) const {
   file.number("intercept", intercept);
 }
 
-LinearModel LinearModel::read(const ModelReader& file) { return {file.numbers("coefficients"), file.number("intercept")}; }
+LinearModel LinearModel::read(const ModelReader& file) {
+  return {file.numbers("coefficients"), file.number("intercept")};
+}
 
 }  // namespace sluice::ml

@@ -114,7 +114,8 @@ Confusion confusion(const Rdd<Prediction>& predictions) {
   using Cells = std::map<std::pair<double, double>, std::uint64_t>;
   const auto count = [](Cells& cells, const Prediction& row) {
     if (row.label != std::floor(row.label) || row.value != std::floor(row.value))
-      refuse("confusion", fmt::format("classes, but a row has the label {} and the prediction {}", row.label, row.value));
+      refuse("confusion",
+             fmt::format("classes, but a row has the label {} and the prediction {}", row.label, row.value));
     ++cells[{row.label, row.value}];
   };
   const Cells cells = predictions.aggregate(Cells(), count, [](Cells& total, const Cells& part) {
@@ -127,7 +128,9 @@ Confusion confusion(const Rdd<Prediction>& predictions) {
   if (seen.size() > Features::kMostClasses)
     refuse("confusion", fmt::format("at most {} classes, but there are {}", Features::kMostClasses, seen.size()));
   Confusion result{{seen.begin(), seen.end()}, std::vector(seen.size(), std::vector<std::uint64_t>(seen.size()))};
-  const auto index = [&](double label) { return std::ranges::lower_bound(result.classes, label) - result.classes.begin(); };
+  const auto index = [&](double label) {
+    return std::ranges::lower_bound(result.classes, label) - result.classes.begin();
+  };
   for (const auto& [cell, rows] : cells) result.counts[index(cell.first)][index(cell.second)] = rows;
   return result;
 }

@@ -54,7 +54,8 @@ class ColumnSums {
         greatest_[c] = std::max(greatest_[c], 0.0);
       }
       if (!std::isfinite(squares_[c]))
-        throw UsageError(fmt::format("values from {} to {} are too large to square; scale them down", least_[c], greatest_[c]));
+        throw UsageError(
+            fmt::format("values from {} to {} are too large to square; scale them down", least_[c], greatest_[c]));
       const bool constant = least_[c] == greatest_[c];
       squares_[c] = constant ? 0 : std::max(0.0, squares_[c] / rows);
       if (constant) means[c] = least_[c];
@@ -75,7 +76,8 @@ class ColumnSums {
   std::vector<double> counts_, shifts_, sums_, squares_, least_, greatest_;
 };
 
-void add_centred_products(const MemberBlocks& blocks, std::size_t columns, std::span<const double> means, MatrixRef total) {
+void add_centred_products(const MemberBlocks& blocks, std::size_t columns, std::span<const double> means,
+                          MatrixRef total) {
   Matrix unpacked;
   Matrix centred;
   for_each_tile(blocks, total.columns, [&](const Tile& tile) {
@@ -90,7 +92,8 @@ void add_centred_products(const MemberBlocks& blocks, std::size_t columns, std::
 }
 
 /// Only the labels are centred, as the rows would not stay sparse.
-void add_sparse_products(const MemberBlocks& blocks, std::size_t columns, std::span<const double> means, MatrixRef total) {
+void add_sparse_products(const MemberBlocks& blocks, std::size_t columns, std::span<const double> means,
+                         MatrixRef total) {
   const bool with_labels = means.size() > columns;
   for (const FeatureBlock& block : blocks)
     for (std::size_t r = 0; r < block.rows; ++r) {

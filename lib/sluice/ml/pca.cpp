@@ -24,7 +24,8 @@ struct PcaState {
 /// The components are the eigenvectors of the rows' mean outer product, around their mean or around 0.
 class PcaMember {
  public:
-  PcaMember(Gang& gang, const MemberBlocks& blocks, const Features::Shape& shape, const PcaOptions& options, bool centre)
+  PcaMember(Gang& gang, const MemberBlocks& blocks, const Features::Shape& shape, const PcaOptions& options,
+            bool centre)
       : gang_(gang), blocks_(blocks), shape_(shape), options_(options), centre_(centre) {}
 
   Projection fit() {
@@ -32,7 +33,9 @@ class PcaMember {
     const std::size_t basis = Krylov::basis_limit(options_.k);
     const bool at_once = columns <= 2 * basis;
     by_covariance_ = at_once || columns <= std::min(kMostColumnsForCovariance, shape_.rows);
-    const std::size_t vectors = (by_covariance_ ? 2 * columns : 0) + (at_once ? 0 : gang_.rank() == 0 ? 4 * basis : basis);
+    const std::size_t vectors = (by_covariance_ ? 2 * columns : 0) + (at_once             ? 0
+                                                                      : gang_.rank() == 0 ? 4 * basis
+                                                                                          : basis);
     const auto room = gang_.reserve(vectors * columns * sizeof(double), "the search for components");
 
     FitLoop<PcaState> loop(gang_, [&] { return PcaState{column_stats(gang_, blocks_, shape_)}; });
@@ -56,7 +59,8 @@ class PcaMember {
 
   void iterate(PcaState& state) {
     Krylov& search = state.search;
-    if (gang_.rank() == 0 && state.summary.rounds == 0) search = Krylov::start(shape_.columns, options_.k, options_.seed);
+    if (gang_.rank() == 0 && state.summary.rounds == 0)
+      search = Krylov::start(shape_.columns, options_.k, options_.seed);
     gang_.broadcast(search.wanted, 0);
     Matrix products = by_covariance_ ? product_by_share(search.wanted, moments(state.stats))
                                      : product_by_pass(search.wanted, state.stats.means);
@@ -69,7 +73,8 @@ class PcaMember {
   MatrixView moments(const ColumnStats& stats) {
     if (moments_.rows > 0) return moments_.view();
     moments_ = covariance(gang_, blocks_, shape_, stats.means);
-    for (std::size_t c = 0; !centre_ && c < shape_.columns; ++c) add_scaled(moments_.row(c), stats.means[c], stats.means);
+    for (std::size_t c = 0; !centre_ && c < shape_.columns; ++c)
+      add_scaled(moments_.row(c), stats.means[c], stats.means);
     return moments_.view();
   }
 
@@ -108,7 +113,12 @@ class PcaMember {
   [[nodiscard]] Projection projection(PcaState& state) const {
     const auto rows = static_cast<double>(shape_.rows);
     const double total_variance = sum_of(state.stats.variances);
-    Projection model{std::move(state.search.best.vectors), centre_ ? state.stats.means : std::vector<double>(shape_.columns), {}, {}, {}, state.summary};
+    Projection model{std::move(state.search.best.vectors),
+                     centre_ ? state.stats.means : std::vector<double>(shape_.columns),
+                     {},
+                     {},
+                     {},
+                     state.summary};
     for (std::size_t i = 0; i < options_.k; ++i) {
       const std::span<double> component = model.components.row(i);
       if (std::ranges::max(component, {}, [](double value) { return std::abs(value); }) < 0)
@@ -132,7 +142,8 @@ class PcaMember {
   Matrix moments_;
 };
 
-Projection fit_projection(const Features& features, const PcaOptions& options, const OnProgress& on_progress, bool centre) {
+Projection fit_projection(const Features& features, const PcaOptions& options, const OnProgress& on_progress,
+                          bool centre) {
   const std::string_view what = centre ? "pca" : "truncated_svd";
   features.require_rows(what);
   check_tolerance(what, options.tolerance);
@@ -172,7 +183,8 @@ Projection fit_truncated_svd(const Features& features, const PcaOptions& options
 
 Features Projection::transform(const Features& features) const {
   features.require_columns(kKind, columns());
-  const auto add = [](const FeatureBlock& block, BlockBuilder& builder, const Matrix& shipped, const std::vector<double>& offsets) {
+  const auto add = [](const FeatureBlock& block, BlockBuilder& builder, const Matrix& shipped,
+                      const std::vector<double>& offsets) {
     const Matrix images = project(block.view(), shipped, offsets);
     for (std::size_t r = 0; r < block.rows; ++r) builder.add(images.row(r), block.label(r));
   };
@@ -195,7 +207,8 @@ void Projection::write(ModelWriter& file) const {
 Projection Projection::read(const ModelReader& file) {
   Projection model{file.matrix("components"), file.numbers("mean"), file.numbers("singular_values"),
                    file.numbers("explained_variance"), file.numbers("explained_variance_ratio")};
-  file.require(!model.components.values.empty() && model.mean.size() == model.columns(), "its components do not match its mean");
+  file.require(!model.components.values.empty() && model.mean.size() == model.columns(),
+               "its components do not match its mean");
   return model;
 }
 

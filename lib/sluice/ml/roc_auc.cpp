@@ -72,11 +72,13 @@ double roc_auc(const Rdd<Prediction>& predictions) {
   const double positive = positive_label(predictions);
   const auto summarise = [](Rows<Scored>& rows, Emit<Run> emit) {
     Ranking ranking;
-    for (const auto& [score, is_positive] : rows) ranking.add({score, is_positive ? 1.0 : 0.0, is_positive ? 0.0 : 1.0});
+    for (const auto& [score, is_positive] : rows)
+      ranking.add({score, is_positive ? 1.0 : 0.0, is_positive ? 0.0 : 1.0});
     for (const Run& run : ranking.runs()) emit(run);
   };
   const auto sorted =
-      predictions.map([positive](const Prediction& row) { return Scored(row.score, row.label == positive); }).sort_by_key();
+      predictions.map([positive](const Prediction& row) { return Scored(row.score, row.label == positive); })
+          .sort_by_key();
 
   Ranking ranking;
   for (const Run& run : sorted.map_partitions<Run>(summarise).collect()) ranking.add(run);

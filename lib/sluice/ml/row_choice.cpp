@@ -52,7 +52,9 @@ FeatureBlock top_rows(Gang& gang, const MemberBlocks& blocks, std::size_t count,
   std::ranges::sort(winners, {}, place);
   FeatureBlock own;
   for (const FeatureBlock& block : blocks) {
-    const auto from = [&](std::uint64_t row) { return std::ranges::lower_bound(winners, std::pair(block.partition, row), {}, place); };
+    const auto from = [&](std::uint64_t row) {
+      return std::ranges::lower_bound(winners, std::pair(block.partition, row), {}, place);
+    };
     for (const Standing& winner : std::span(from(block.first_row), from(block.first_row + block.rows)))
       own.append(block.view(), winner.row - block.first_row);
   }

@@ -36,13 +36,15 @@ Scaler fit_standard_scaler(const Features& features, Centre centre) {
 Scaler fit_min_max_scaler(const Features& features) {
   const ColumnStats stats = measure(features);
   Scaler scaler{stats.least, {}};
-  for (std::size_t c = 0; c < features.columns(); ++c) scaler.factors.push_back(factor_for(stats.greatest[c] - stats.least[c]));
+  for (std::size_t c = 0; c < features.columns(); ++c)
+    scaler.factors.push_back(factor_for(stats.greatest[c] - stats.least[c]));
   return scaler;
 }
 
 Features Scaler::transform(const Features& features) const {
   features.require_columns(kKind, columns());
-  const bool sparse = features.shape().sparse && std::ranges::all_of(offsets, [](double offset) { return offset == 0; });
+  const bool sparse =
+      features.shape().sparse && std::ranges::all_of(offsets, [](double offset) { return offset == 0; });
   const auto add = [sparse](const FeatureBlock& block, BlockBuilder& builder, const Scaler& scaler) {
     std::vector<double> row(sparse ? 0 : scaler.columns());
     for (std::size_t r = 0; r < block.rows; ++r) {

@@ -55,8 +55,9 @@ Split train_test_split(const Features& features, double test_fraction, std::uint
   const auto rows = static_cast<double>(features.rows());
   const double test_rows = std::ceil(test_fraction * rows * (1 - 1e-15));  // 0.07 · 100 is just over 7
   if (!(test_rows > 0 && test_rows < rows))
-    throw UsageError(fmt::format("train_test_split needs rows on both sides, which a fraction of {} of {} does not give",
-                                 test_fraction, features.rows()));
+    throw UsageError(
+        fmt::format("train_test_split needs rows on both sides, which a fraction of {} of {} does not give",
+                    test_fraction, features.rows()));
   return split_at(features, seed, 0, static_cast<std::uint64_t>(test_rows));
 }
 
@@ -65,7 +66,8 @@ std::vector<double> cross_validate(const Features& features, std::size_t folds,
   features.require_rows("cross_validate");
   const std::size_t rows = features.rows();
   if (folds < 2 || folds > rows)
-    throw UsageError(fmt::format("cross_validate needs from 2 folds to one for each of the {} rows, not {}", rows, folds));
+    throw UsageError(
+        fmt::format("cross_validate needs from 2 folds to one for each of the {} rows, not {}", rows, folds));
   std::vector<double> scores;
   scores.reserve(folds);
   for (std::size_t fold = 0; fold < folds; ++fold)

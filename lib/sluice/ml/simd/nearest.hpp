@@ -62,7 +62,8 @@ inline void meet_centres(const double* packed, const CentreSet& set, std::size_t
 
 inline void find_nearest(MatrixView rows, const CentreSet& set, std::uint32_t* nearest, double* distances) {
   std::vector<double> space(rows.columns * kRowsAtOnce + kPerCacheLine);
-  double* const packed = space.data() + (-reinterpret_cast<std::uintptr_t>(space.data()) / sizeof(double)) % kPerCacheLine;
+  double* const packed =
+      space.data() + (-reinterpret_cast<std::uintptr_t>(space.data()) / sizeof(double)) % kPerCacheLine;
   // The next rows come in from memory bit by bit while these meet the centres.
   const std::size_t groups = (set.centres.rows + kCentresAtOnce - 1) / kCentresAtOnce;
   const std::size_t fetch_step = (kRowsAtOnce + groups - 1) / groups;
@@ -78,7 +79,8 @@ inline void find_nearest(MatrixView rows, const CentreSet& set, std::uint32_t* n
       meet_centres(packed, set, group * kCentresAtOnce, leaders, rows.data + upcoming * rows.columns, fetch_step);
     }
     for (std::size_t v = 0; v * kLanes < count; ++v)
-      store_first(distances + r + v * kLanes, count - v * kLanes, greater_of(norms[v] - 2 * leaders.scores[v], Vector{}));
+      store_first(distances + r + v * kLanes, count - v * kLanes,
+                  greater_of(norms[v] - 2 * leaders.scores[v], Vector{}));
     for (std::size_t i = 0; i < count; ++i)
       nearest[r + i] = static_cast<std::uint32_t>(leaders.indices[i / kLanes][i % kLanes]);
   }

@@ -97,7 +97,8 @@ inline void add_weighted_rows(MatrixView a, const double* weights, double* total
       for (std::size_t i = 1; i < 4; ++i) sum += w[i] * load(&a(r + i, c));
       store(total + c, load(total + c) + sum);
     }
-    for (; c < a.columns; ++c) total[c] += w[0] * a(r, c) + w[1] * a(r + 1, c) + w[2] * a(r + 2, c) + w[3] * a(r + 3, c);
+    for (; c < a.columns; ++c)
+      total[c] += w[0] * a(r, c) + w[1] * a(r + 1, c) + w[2] * a(r + 2, c) + w[3] * a(r + 3, c);
   }
   for (; r < a.rows; ++r) add_scaled({total, a.columns}, weights[r], a.row(r));
 }
