@@ -96,6 +96,8 @@ class Gang {
   /// once the gang has saved. It costs nothing, and all members get the answer as of their last collective call.
   /// With Members::per_rank it is itself collective.
   [[nodiscard]] bool save_is_due() { return member_.save_is_due(); }
+  /// Whether there is a checkpoint folder, so that what is saved outlives this run.
+  [[nodiscard]] bool saves_are_durable() const { return member_.saves_are_durable(); }
 
   /// Never blocks. Messages from one member to another with one tag arrive in order.
   template <class T>
