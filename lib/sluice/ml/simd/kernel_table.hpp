@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "sluice/ml/feature_block.hpp"
+#include "sluice/ml/simd/als_problems.hpp"
 
 namespace sluice::ml::simd {
 
@@ -43,6 +44,13 @@ struct KernelTable {
   double (*logistic_loss)(std::span<double>, std::span<const double>);
   double (*softmax_loss)(MatrixRef, std::span<const std::uint32_t>);
   bool (*solve_positive_definite)(MatrixRef, std::span<double>);
+  /// Writes each problem's factors, which depend on no other problem. Returns the summed weighted squared error, or
+  /// NaN if a problem has no single solution.
+  double (*solve_als)(const AlsProblems&, float*);
+  /// Adds the biases to each row, and raises what is below the floor to it.
+  void (*activate)(MatrixRef, const double*, double);
+  /// Replaces rectifiers' outputs by the blame for those that are positive and by 0, and adds up the columns.
+  void (*pass_back)(MatrixRef, MatrixView, double*);
   void (*add_to_columns)(MatrixView, const ColumnTotals&);
   /// Writes each row's nearest centre, the first of equals, and its squared distance.
   void (*find_nearest)(MatrixView, const CentreSet&, std::uint32_t*, double*);
