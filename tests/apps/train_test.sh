@@ -80,7 +80,7 @@ sed '300s/^[^,]*/NaN/' points/1.csv >holed.csv
 refused "holed.csv, line 300: column 1 (x), 'NaN'" fit gbt holed.csv -o never.h5
 expect_equal '' "$(find . -name '*never*')"
 refused 'is no class' fit logistic points --label z
-refused 'only 4 rows' fit kmeans square -k 5
+refused 'the number of rows, 4, but k is 5' fit kmeans square -k 5
 refused 'the model takes 3' evaluate gbt.h5 square
 refused 'not an HDF5 file' predict square square
 refused 'already exists' fit gbt points -o gbt.h5
