@@ -86,7 +86,7 @@ refused 'not an HDF5 file' predict square square
 refused 'already exists' fit gbt points -o gbt.h5
 expect_status 2 sluice-train fit gbt points --rounds -1
 
-# expect_resumes KIND DATA OPTIONS... stops a fit on three ranks once it shows a loss, and finishes it on two.
+# expect_resumes ROUNDS KIND DATA OPTIONS... stops a fit on three ranks once it shows a loss, and finishes it on two.
 # The fit must outlast the signal's journey, so it gets more rounds until it does.
 expect_resumes() {
   local rounds=$1 status=0 launcher
@@ -109,8 +109,8 @@ expect_resumes() {
   for model in resumed straight; do expect_status 0 sluice-train predict "$model.h5" "$2" -o "$model" --replace; done
   expect_close resumed straight
 }
-expect_resumes 100 gbt points --regression --label z --ignore class --learning-rate 0.002
-expect_resumes 25 mlp points --regression --hidden 8 --tolerance 0
+expect_resumes 50 gbt points --regression --depth 3 --learning-rate 0.01
+expect_resumes 25 mlp points --regression --hidden 8 --batch-rows 300 --tolerance 0
 expect_resumes 100 als ratings --penalty 0.001
 
 # The bounds are two points below what scikit-learn reaches on the same folds, and two percent above Spark's error.
