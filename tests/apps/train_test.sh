@@ -113,7 +113,7 @@ expect_resumes 50 gbt points --regression --depth 3 --learning-rate 0.01
 expect_resumes 25 mlp points --regression --hidden 8 --batch-rows 300 --tolerance 0
 expect_resumes 100 als ratings --penalty 0.001
 
-# The bounds are two points below what scikit-learn reaches on the same folds, and two percent above Spark's error.
+# Default options do about as well on public data as those of scikit-learn and Spark.
 need_shared_data
 while read -r kind file name condition; do
   expect_status 0 sluice-train fit "$kind" "$data/ml/$file" --folds 5 --quiet

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <sluice/io/hdf5_library.hpp>
 #include <sluice/ml/readers.hpp>
+#include <sluice/ml/spread.hpp>
 
 #include "support/jobs.hpp"
 
@@ -59,6 +60,7 @@ TEST_CASE("a table reads the same however it was saved") {
 
 TEST_CASE("options choose a table's columns, and settle what is ambiguous") {
   CHECK(parsed("y,who,a,b\n1,\"Li, A\",1.5,0\n-1,,0,-200\n1,x,3,4\n", {.label_column = "y", .ignored_columns = {"2"}}) == kTable);
+  CHECK(parsed("a,b,y,note\n1.5,0,1,\n0,-200,-1,odd\n3,4,1,\n", {.ignored_columns = {"note"}}) == kTable);
   CHECK(parsed("1,5;0;1\n0;-200;-1\n3;4,0;1\n", {.decimal_comma = true}) == kTable);
   CHECK(parsed("7 8 9\n0,1,2\n1.5,0,1\n0,-200,-1\n3,4,1\n", {.header = true, .skip_lines = 1}) == kTable);
   CHECK(parsed("1,2,?\n3,4,?\n", {.labels = Labels::unused, .features = 2}) == Table{{1, 2}, {3, 4}});
@@ -75,6 +77,16 @@ TEST_CASE("each file of a folder has its own header") {
   CHECK_THROWS_WITH(read_csv(context(), folder.path()), ContainsSubstring("part-4 has another header"));
 }
 
+TEST_CASE("rows that arrive in one partition are spread, in order") {
+  const auto numbered = [](std::int64_t i) { return std::pair(std::vector(100, static_cast<double>(i)), i); };
+  const Features lump = Features::from_rows(context().range(0, 20'000, Partitions{1}).map(numbered));
+  const Features even = spread_evenly(context(), lump, {});
+  CHECK(std::ranges::max(even.shape().partition_rows) < 5000);
+  const bool are_the_same = rows_of(even) == rows_of(lump);
+  CHECK(are_the_same);
+  CHECK(spread_evenly(context(), even, {}).blocks().dataset() == even.blocks().dataset());
+}
+
 TEST_CASE("a line that cannot be used is named, with the cause") {
   for (const auto& [text, error] : std::initializer_list<std::pair<std::string_view, std::string>>{
            {"a,b,y\r\n1,2,0\r\n\r\n3,4,1\r\n5,nan,1\r\n", "data, line 5: column 2 (b), 'nan', is not a finite number"},
@@ -84,8 +96,9 @@ TEST_CASE("a line that cannot be used is named, with the cause") {
            {"1,2,0\n3,,1\n", "line 2: column 2 is empty"},
            {"1,2,0\n3,4,\n5,6,1\n", "line 2: the label is empty"},
            {"1,2,0\n3,4,0.5\n", "line 2: the label, '0.5', is no class"},
-           {"1,2,cat\n3,4,dog\n", "line 1: the label, 'cat', is not a number"},
-           {"a,b,y\n1,2,\n3,4,\n", "line 1: the header has 3 columns, and the rows have 2"},
+           {"1,2,cat\n", "line 1: the label, 'cat', is not a number"},
+           {"a,b,y\n1,2,\n3,4,\n", "the label is empty"},
+           {"a,b,y\n1,2\n3,4\n", "line 1: the header has 3 columns, and the rows have 2"},
            {"1,5;2;0\n3;4;1\n", "--decimal-comma"},
            {"0,1,2\n3,4,1\n", "--no-header or --header"},
            {"1 1:2\n1 2:3 2:4\n", "line 2: index 2 occurs twice"},

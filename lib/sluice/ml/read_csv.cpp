@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "sluice/ml/readers.hpp"
+#include "sluice/ml/spread.hpp"
 #include "sluice/ml/table_layout.hpp"
 
 namespace sluice::ml {
@@ -49,7 +50,8 @@ Features read_csv(const Context& context, const std::string& pattern, const Read
     throw FileError(fmt::format("{} has {} feature(s){}, and the model takes {}", pattern, table.used.size(),
                                 label ? " beside its label" : "", *options.features));
   }
-  return Features(Rdd<FeatureBlock>(text_rows_source(context, "read_csv", rdd::recipe<ReadCsv>(table.columns, table.used, label, options.labels), table.files, table.layouts, options.partitions)));
+  const Rdd<FeatureBlock> blocks(text_rows_source(context, "read_csv", rdd::recipe<ReadCsv>(table.columns, table.used, label, options.labels), table.files, table.layouts, options.partitions));
+  return spread_evenly(context, Features(blocks), options.partitions);
 }
 
 }  // namespace sluice::ml

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sluice/ml/readers.hpp"
+#include "sluice/ml/spread.hpp"
 #include "sluice/ml/text_source.hpp"
 
 namespace sluice::ml {
@@ -129,7 +130,8 @@ Features read_libsvm(const Context& context, const std::string& pattern, const R
       all.include(range.least, range.greatest);
     first_index = first_index_of(all, pattern, options.features);
   }
-  return Features(Rdd<FeatureBlock>(source(rdd::recipe<ReadLibsvm>(*first_index, options.features, options.labels))), options.features.value_or(0));
+  const Rdd<FeatureBlock> blocks(source(rdd::recipe<ReadLibsvm>(*first_index, options.features, options.labels)));
+  return spread_evenly(context, Features(blocks, options.features.value_or(0)), options.partitions);
 }
 
 }  // namespace sluice::ml

@@ -20,6 +20,11 @@ Fields fields_of(std::string_view line, Delimiter delimiter) {
   return fields;
 }
 
+/// With the empty ones at the end.
+std::size_t count_fields(std::string_view line, Delimiter delimiter) {
+  return fields_of(delimiter == Delimiter::blanks ? std::string(line) : std::string(line) + "-", delimiter).size();
+}
+
 /// In any spelling, so that a row with a wrongly written number is reported, and not taken for a title.
 bool looks_numeric(std::string_view field) {
   return parse_number(field) || (field.find_first_of("0123456789") != std::string_view::npos &&
@@ -92,8 +97,9 @@ class Head {
     const std::size_t numeric = count_numeric(cut);
     if (numeric == 0) return true;
     const bool has_words = std::ranges::any_of(cut, [](auto field) { return !field.empty() && !looks_numeric(field); });
-    const bool starts_with_word = !cut.front().empty() && !looks_numeric(cut.front());
-    return has_words && cut.size() != columns_.count && (2 * numeric < columns_.count || (starts_with_word && 2 * numeric <= cut.size()));
+    const bool is_prose = !cut.front().empty() && !looks_numeric(cut.front()) && 2 * numeric <= cut.size() &&
+                          (delimiter_ == Delimiter::blanks || cut.size() < columns_.count);
+    return has_words && cut.size() != columns_.count && (2 * numeric < columns_.count || is_prose);
   }
 
   void find_first_row(std::optional<bool> header) {
@@ -118,6 +124,9 @@ class Head {
 
   void read_names(std::size_t row) {
     const Fields names = fields(row);
+    // The last columns may be empty in most rows.
+    if (names.size() > columns_.count && names.size() <= count_fields(lines_[rows_[first_]], delimiter_))
+      columns_.count = names.size();
     if (names.size() == columns_.count) {
       columns_.names.assign(names.begin(), names.end());
     } else if (delimiter_ != Delimiter::blanks && count_numeric(names) == 0 && names.size() > 1 &&
@@ -159,9 +168,7 @@ void Columns::split(std::string_view line, Delimiter delimiter, Fields& fields) 
   split_fields(line, delimiter, fields);
   if (fields.size() == count || fields.empty()) return;
   // The row may have all its delimiters, and nothing after the last of them.
-  const bool is_padded = delimiter != Delimiter::blanks && fields.size() < count &&
-                         fields_of(std::string(line) + "-", delimiter).size() >= count;
-  if (!is_padded)
+  if (fields.size() > count || count_fields(line, delimiter) < count)
     throw BadLine(fmt::format("{} has {} field(s), and other rows have {}", excerpt(line), fields.size(), count));
   fields.resize(count);
 }

@@ -78,7 +78,7 @@ void refuse_number(std::string_view text, std::string_view what) {
   else if (number)
     cause = "has a point, though the decimal mark was given as a comma";
   else if (parse_number(text, true))
-    cause = "has a comma; if that is the decimal mark, say so with --decimal-comma";
+    cause = "has a comma; pass --decimal-comma if that is the decimal mark, or else remove it";
   throw BadLine(fmt::format("{}, {}, {}", what, excerpt(text), cause));
 }
 
