@@ -13,7 +13,8 @@ namespace ml = sluice::ml;
 ml::Features points(const Bench& bench) { return ml::read_hdf5(bench.context, bench.folder + "/points.h5"); }
 
 Timed gbt(const Bench& bench) {
-  return [features = points(bench)] { return ml::fit_boosted_trees(features, {.rounds = 20, .depth = 5}).summary.loss; };
+  return
+      [features = points(bench)] { return ml::fit_boosted_trees(features, {.rounds = 20, .depth = 5}).summary.loss; };
 }
 
 Timed mlp(const Bench& bench) {
@@ -25,14 +26,15 @@ Timed mlp(const Bench& bench) {
 /// The first quarter of the edges are the ratings.
 Timed als(const Bench& bench) {
   const auto edges = ml::read_ratings(bench.context, bench.folder + "/edges.txt", {.labels = ml::Labels::none}).cache();
-  const auto ratings = edges.zip_with_index()
-                           .filter([quarter = edges.count() / 4](const auto& edge) { return std::cmp_less(edge.second, quarter); })
-                           .map([](const auto& edge) {
-                             const auto [user, item, unrated] = edge.first;
-                             return ml::Rating{user, item, static_cast<double>(1 + (user + item) % 5)};
-                           })
-                           .repartition(sluice::Partitions{edges.num_partitions()})
-                           .cache();
+  const auto ratings =
+      edges.zip_with_index()
+          .filter([quarter = edges.count() / 4](const auto& edge) { return std::cmp_less(edge.second, quarter); })
+          .map([](const auto& edge) {
+            const auto [user, item, unrated] = edge.first;
+            return ml::Rating{user, item, static_cast<double>(1 + (user + item) % 5)};
+          })
+          .repartition(sluice::Partitions{edges.num_partitions()})
+          .cache();
   (void)ratings.count();
   edges.unpersist();
   return [ratings] { return ml::fit_als(ratings, {.rank = 10, .rounds = 5}).summary.loss; };

@@ -35,7 +35,8 @@ Split read_split(const sluice::Context& context, const Request& request) {
   }
   if (!request.test_fraction) return {all};
   const double fraction = *request.test_fraction;
-  if (!(fraction > 0 && fraction < 1)) throw sluice::UsageError(fmt::format("--test-fraction must be between 0 and 1, not {}", fraction));
+  if (!(fraction > 0 && fraction < 1))
+    throw sluice::UsageError(fmt::format("--test-fraction must be between 0 and 1, not {}", fraction));
   if (features != nullptr) {
     const auto [train, test] = ml::train_test_split(*features, fraction, request.seed);
     return {train, test};
@@ -44,12 +45,15 @@ Split read_split(const sluice::Context& context, const Request& request) {
   return {parts[0], parts[1]};
 }
 
-void for_each_fold(const sluice::Context& context, const Examples& all, const Request& request, sluice::FunctionRef<void(const Split&)> visit) {
+void for_each_fold(const sluice::Context& context, const Examples& all, const Request& request,
+                   sluice::FunctionRef<void(const Split&)> visit) {
   const std::size_t folds = *request.folds;
   if (folds < 2 || folds > count_rows(all))
-    throw sluice::UsageError(fmt::format("--folds must be from 2 to the number of rows, {}, not {}", count_rows(all), folds));
+    throw sluice::UsageError(
+        fmt::format("--folds must be from 2 to the number of rows, {}, not {}", count_rows(all), folds));
   if (const auto* const features = std::get_if<ml::Features>(&all)) {
-    (void)ml::cross_validate(*features, folds, [&](const ml::Split& split) { return visit({split.train, split.test}), 0.0; }, request.seed);
+    (void)ml::cross_validate(
+        *features, folds, [&](const ml::Split& split) { return visit({split.train, split.test}), 0.0; }, request.seed);
     return;
   }
   const std::vector<Ratings> parts = std::get<Ratings>(all).random_split(std::vector(folds, 1.0), request.seed);
@@ -69,7 +73,8 @@ Scores cross_validate(const sluice::Context& context, const Examples& all, const
     for (auto& [name, value] : scores) {
       value /= static_cast<double>(*request.folds);
       if (!means) continue;
-      if (const auto sum = std::ranges::find(*means, name, &Score::name); sum != means->end()) shared.push_back({name, sum->value + value});
+      if (const auto sum = std::ranges::find(*means, name, &Score::name); sum != means->end())
+        shared.push_back({name, sum->value + value});
     }
     means = means ? shared : scores;
   });
@@ -97,7 +102,8 @@ Scores describe_fit(const Model& model, const Request& request, const Examples& 
 void fit(const sluice::Context& context, const Request& request) {
   using Output = sluice::io::StagedOutput;
   if (!request.output.empty())
-    Output::check_destination(Output::resolve(request.output, Output::Kind::file), Output::Kind::file, request.if_exists());
+    Output::check_destination(Output::resolve(request.output, Output::Kind::file), Output::Kind::file,
+                              request.if_exists());
 
   const Split split = read_split(context, request);
   const Scores validated = request.folds ? cross_validate(context, split.train, request) : Scores();
@@ -106,7 +112,8 @@ void fit(const sluice::Context& context, const Request& request) {
   const Scores trained = evaluate(model, split.train);
   const Scores tested = split.test ? evaluate(model, *split.test) : Scores();
   // After the last job, so that a run that is stopped and resumed never finds its own file in the way.
-  if (!request.output.empty()) std::visit([&](const auto& known) { ml::save(known, request.output, request.if_exists()); }, model);
+  if (!request.output.empty())
+    std::visit([&](const auto& known) { ml::save(known, request.output, request.if_exists()); }, model);
 
   print_scores(facts);
   print_scores(trained, "train_");

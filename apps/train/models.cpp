@@ -33,13 +33,13 @@ std::span<const double> classes_of(const Model& model) {
 
 Diet diet_of(const Model& model) {
   const ml::Labels labels = classes_of(model).empty() ? ml::Labels::numbers : ml::Labels::classes;
-  return std::visit(sluice::Overloaded{
-                        [](const ml::AlsModel& /*als*/) { return Diet{ml::Labels::numbers, true}; },
-                        [labels]<class M>(const M& known) {
-                          const bool is_supervised = ml::Predictor<M> && !std::same_as<M, ml::KMeansModel>;
-                          return Diet{is_supervised ? labels : ml::Labels::unused, false, known.columns()};
-                        }},
-                    model);
+  return std::visit(
+      sluice::Overloaded{[](const ml::AlsModel& /*als*/) { return Diet{ml::Labels::numbers, true}; },
+                         [labels]<class M>(const M& known) {
+                           const bool is_supervised = ml::Predictor<M> && !std::same_as<M, ml::KMeansModel>;
+                           return Diet{is_supervised ? labels : ml::Labels::unused, false, known.columns()};
+                         }},
+      model);
 }
 
 Examples read_examples(const sluice::Context& context, const std::string& pattern, Diet diet, ml::ReadOptions options) {

@@ -31,5 +31,6 @@ struct Diet {
 [[nodiscard]] std::span<const double> classes_of(const Model& model);
 
 /// They are cached. Throws if there are none.
-[[nodiscard]] Examples read_examples(const sluice::Context& context, const std::string& pattern, Diet diet, ml::ReadOptions options);
+[[nodiscard]] Examples read_examples(const sluice::Context& context, const std::string& pattern, Diet diet,
+                                     ml::ReadOptions options);
 [[nodiscard]] std::size_t count_rows(const Examples& examples);

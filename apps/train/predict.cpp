@@ -17,7 +17,8 @@ Text text_of(const Ratings& ratings) {
   return ratings.map_partitions<std::string>([](sluice::Rows<ml::Rating>& rows, auto emit) {
     while (!rows.empty()) {
       std::string text;
-      for (const auto& [user, item, value] : rows.next_batch()) fmt::format_to(std::back_inserter(text), "{}\t{}\t{}\n", user, item, value);
+      for (const auto& [user, item, value] : rows.next_batch())
+        fmt::format_to(std::back_inserter(text), "{}\t{}\t{}\n", user, item, value);
       emit(std::move(text));
     }
   });
@@ -81,15 +82,14 @@ void predict(const sluice::Context& context, const Request& request) {
   deliver(request, [&] {
     const Examples examples = read_unlabelled(context, request, model);
     return std::visit(
-        sluice::Overloaded{
-            [&](const ml::AlsModel& als) { return text_of(ml::rate(als, std::get<Ratings>(examples))); },
-            [&]<class M>(const M& known) {
-              const auto& features = std::get<ml::Features>(examples);
-              if constexpr (ml::Predictor<M>)
-                return text_of(known, features, request.probabilities);
-              else
-                return text_of(known.transform(features));
-            }},
+        sluice::Overloaded{[&](const ml::AlsModel& als) { return text_of(ml::rate(als, std::get<Ratings>(examples))); },
+                           [&]<class M>(const M& known) {
+                             const auto& features = std::get<ml::Features>(examples);
+                             if constexpr (ml::Predictor<M>)
+                               return text_of(known, features, request.probabilities);
+                             else
+                               return text_of(known.transform(features));
+                           }},
         model);
   });
 }
@@ -97,6 +97,7 @@ void predict(const sluice::Context& context, const Request& request) {
 void recommend(const sluice::Context& context, const Request& request) {
   const Model model = ml::load<ml::AlsModel>(request.model_file);
   deliver(request, [&] {
-    return text_of(ml::recommend(std::get<ml::AlsModel>(model), std::get<Ratings>(read_unlabelled(context, request, model)), request.top));
+    return text_of(ml::recommend(std::get<ml::AlsModel>(model),
+                                 std::get<Ratings>(read_unlabelled(context, request, model)), request.top));
   });
 }

@@ -32,7 +32,9 @@ struct Request {
   bool probabilities = false;
   std::size_t top = 10;
 
-  [[nodiscard]] sluice::IfExists if_exists() const { return replace ? sluice::IfExists::replace : sluice::IfExists::fail; }
+  [[nodiscard]] sluice::IfExists if_exists() const {
+    return replace ? sluice::IfExists::replace : sluice::IfExists::fail;
+  }
 };
 
 /// Fills in `request`, or else returns the status to exit with.

@@ -19,9 +19,14 @@ Scores regression_scores(const Predictions& predictions) {
 
 Scores classification_scores(const Predictions& predictions, std::span<const double> classes) {
   const ml::Confusion confusion = ml::confusion(predictions);
-  Scores scores{{"accuracy", confusion.accuracy()}, {"macro_f1", confusion.macro_average().f1}, {"log_loss", ml::log_loss(predictions)}};
-  const auto occurs = [](const std::vector<std::uint64_t>& counts) { return std::reduce(counts.begin(), counts.end()) > 0; };
-  if (classes.size() == 2 && std::ranges::equal(confusion.classes, classes) && std::ranges::all_of(confusion.counts, occurs))
+  Scores scores{{"accuracy", confusion.accuracy()},
+                {"macro_f1", confusion.macro_average().f1},
+                {"log_loss", ml::log_loss(predictions)}};
+  const auto occurs = [](const std::vector<std::uint64_t>& counts) {
+    return std::reduce(counts.begin(), counts.end()) > 0;
+  };
+  if (classes.size() == 2 && std::ranges::equal(confusion.classes, classes) &&
+      std::ranges::all_of(confusion.counts, occurs))
     scores.push_back({"roc_auc", ml::roc_auc(predictions)});
   return scores;
 }
@@ -61,16 +66,18 @@ Scores projection_scores(const ml::Projection& model, const ml::Features& featur
 Scores evaluate(const Model& model, const Examples& examples) {
   const auto features = [&]() -> const ml::Features& { return std::get<ml::Features>(examples); };
   return std::visit(
-      sluice::Overloaded{
-          [&](const ml::AlsModel& als) { return rating_scores(als, std::get<Ratings>(examples)); },
-          [&](const ml::KMeansModel& kmeans) { return Scores{{"inertia", ml::inertia(ml::predict(kmeans, features()))}}; },
-          [&](const ml::Projection& projection) { return projection_scores(projection, features()); },
-          [](const ml::Scaler& /*scaler*/) { return Scores(); },
-          [&](const auto& supervised) {
-            const Predictions predictions = ml::predict(supervised, features()).cache();
-            const std::span<const double> classes = classes_of(model);
-            return classes.empty() ? regression_scores(predictions) : classification_scores(predictions, classes);
-          }},
+      sluice::Overloaded{[&](const ml::AlsModel& als) { return rating_scores(als, std::get<Ratings>(examples)); },
+                         [&](const ml::KMeansModel& kmeans) {
+                           return Scores{{"inertia", ml::inertia(ml::predict(kmeans, features()))}};
+                         },
+                         [&](const ml::Projection& projection) { return projection_scores(projection, features()); },
+                         [](const ml::Scaler& /*scaler*/) { return Scores(); },
+                         [&](const auto& supervised) {
+                           const Predictions predictions = ml::predict(supervised, features()).cache();
+                           const std::span<const double> classes = classes_of(model);
+                           return classes.empty() ? regression_scores(predictions)
+                                                  : classification_scores(predictions, classes);
+                         }},
       model);
 }
 

@@ -56,7 +56,8 @@ Features sparse_copy(const Sample& dense, int partitions) {
 double greatest_difference(std::span<const double> a, std::span<const double> b) {
   REQUIRE(a.size() == b.size());
   double greatest = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) greatest = std::isnan(a[i] - b[i]) ? HUGE_VAL : std::max(greatest, std::abs(a[i] - b[i]));
+  for (std::size_t i = 0; i < a.size(); ++i)
+    greatest = std::isnan(a[i] - b[i]) ? HUGE_VAL : std::max(greatest, std::abs(a[i] - b[i]));
   return greatest;
 }
 
@@ -78,7 +79,8 @@ void check_learns_every_task(Fit fit) {
 }
 
 TEST_CASE("boosted trees learn two classes, three classes and a quantity") {
-  check_learns_every_task([](const Features& rows, Task task) { return fit_boosted_trees(rows, {.task = task, .rounds = 80}); });
+  check_learns_every_task(
+      [](const Features& rows, Task task) { return fit_boosted_trees(rows, {.task = task, .rounds = 80}); });
 }
 
 TEST_CASE("a stump takes the split that an exhaustive search finds") {
@@ -89,18 +91,22 @@ TEST_CASE("a stump takes the split that an exhaustive search finds") {
     for (std::size_t r = 0; r < data.labels.size(); ++r)
       if ((data.rows(r, feature) <= cut) == left) side.push_back(data.labels[r]);
     const double mean = std::reduce(side.begin(), side.end()) / static_cast<double>(side.size());
-    return std::pair(mean, side.size() < 20 ? HUGE_VAL : dot(side, side) - mean * mean * static_cast<double>(side.size()));
+    return std::pair(mean,
+                     side.size() < 20 ? HUGE_VAL : dot(side, side) - mean * mean * static_cast<double>(side.size()));
   };
   std::tuple<double, std::size_t, double> best{HUGE_VAL, 0, 0};
   for (std::size_t i = 0; i < data.rows.values.size(); ++i) {
     const auto [feature, cut] = std::pair(i % data.rows.columns, data.rows.values[i]);
-    best = std::min(best, {mean_and_error(feature, cut, true).second + mean_and_error(feature, cut, false).second, feature, cut});
+    best = std::min(
+        best, {mean_and_error(feature, cut, true).second + mean_and_error(feature, cut, false).second, feature, cut});
   }
   const auto [error, feature, cut] = best;
   std::vector<double> expected(data.labels.size());
-  for (std::size_t r = 0; r < expected.size(); ++r) expected[r] = mean_and_error(feature, cut, data.rows(r, feature) <= cut).first;
+  for (std::size_t r = 0; r < expected.size(); ++r)
+    expected[r] = mean_and_error(feature, cut, data.rows(r, feature) <= cut).first;
 
-  const auto stump = fit_boosted_trees(data.spread(7), {.task = Task::regression, .rounds = 1, .depth = 1, .learning_rate = 1});
+  const auto stump =
+      fit_boosted_trees(data.spread(7), {.task = Task::regression, .rounds = 1, .depth = 1, .learning_rate = 1});
   CHECK(greatest_difference(stump.scores(data.view()).values, expected) < 1e-7);
   CHECK(std::abs(stump.summary.loss - error / 2 / 200) < 1e-9);
 }
@@ -109,7 +115,8 @@ TEST_CASE("a histogram counts more rows than its packed cells hold") {
   const auto rows = context().range(0, 1'200'000, Partitions{1}).map([](std::int64_t i) {
     return std::pair(std::array{i < 100 ? 1.0 : 0.0}, i < 100 ? 7.0 : -2.0);
   });
-  const auto stump = fit_boosted_trees(Features::from_rows(rows), {.task = Task::regression, .rounds = 1, .learning_rate = 1, .min_leaf_rows = 100});
+  const auto stump = fit_boosted_trees(
+      Features::from_rows(rows), {.task = Task::regression, .rounds = 1, .learning_rate = 1, .min_leaf_rows = 100});
   CHECK(std::abs(predict(stump, std::array{0.0}).value + 2) < 1e-6);
   CHECK(std::abs(predict(stump, std::array{1.0}).value - 7) < 1e-6);
 }
@@ -118,7 +125,8 @@ TEST_CASE("trees do not depend on where the rows are, or on whether they are spa
   const Sample data = sample(1500, 4, 4, ring);
   const BoostingOptions options{.rounds = 10, .bins = 40};
   std::vector<double> losses;
-  const BoostedTrees whole = fit_boosted_trees(data.spread(1), options, [&](const Progress& each) { losses.push_back(each.loss); });
+  const BoostedTrees whole =
+      fit_boosted_trees(data.spread(1), options, [&](const Progress& each) { losses.push_back(each.loss); });
   CHECK(fit_boosted_trees(data.spread(7), options).trees == whole.trees);
   CHECK(fit_boosted_trees(sparse_copy(data, 4), options).trees == whole.trees);
   CHECK(reloaded(whole).trees == whole.trees);
@@ -181,7 +189,8 @@ std::vector<Rating> some_ratings(double share, std::uint64_t seed) {
 }
 
 TEST_CASE("ALS completes a matrix of low rank") {
-  const AlsModel model = reloaded(fit_als(context().parallelize(some_ratings(0.6, 1)), {.rank = 2, .rounds = 25, .penalty = 1e-4}));
+  const AlsModel model =
+      reloaded(fit_als(context().parallelize(some_ratings(0.6, 1)), {.rank = 2, .rounds = 25, .penalty = 1e-4}));
   CHECK(regression_metrics(predict(model, context().parallelize(some_ratings(1, 1)))).rmse < 0.01);
   CHECK(std::isnan(model.predict(12345, model.items.ids.front())));
 }
@@ -203,7 +212,8 @@ TEST_CASE("ALS leaves the items where its objective is flat, wherever the rating
       if (!implicit && found == rated.end()) continue;
       const double value = found == rated.end() ? 0 : found->second;
       const double weight = implicit ? 1 + options.alpha * std::abs(value) : 1;
-      const double error = model.predict(user, model.items.ids[i]) - (implicit ? static_cast<double>(value > 0) : value);
+      const double error =
+          model.predict(user, model.items.ids[i]) - (implicit ? static_cast<double>(value > 0) : value);
       loss += weight * error * error / static_cast<double>(ratings.size());
       add_scaled(slopes.row(i), weight * error, model.users.find(user));
       if (!implicit || value > 0) add_scaled(slopes.row(i), options.penalty, model.items.vectors.row(i));
@@ -222,7 +232,8 @@ TEST_CASE("every instruction set solves ALS's problems alike") {
   for (float& factor : table) factor = static_cast<float>(random.uniform());
   const std::vector<std::size_t> starts{0, 1, 4, 140, 141, 150, 152, 160, 170, 171, 200, 203};
   std::vector<simd::AlsLink> links(starts.back());
-  for (simd::AlsLink& link : links) link = {static_cast<std::uint32_t>(random.below(50)), static_cast<float>(random.below(5))};
+  for (simd::AlsLink& link : links)
+    link = {static_cast<std::uint32_t>(random.below(50)), static_cast<float>(random.below(5))};
   const Matrix unrated = Matrix::zeros(kRank, kRank);
   const auto solved = [&](const simd::KernelTable& kernels) {
     std::vector<float> factors((starts.size() - 1) * kRank);
@@ -243,12 +254,16 @@ TEST_CASE("recommendations are the best items that a user has not rated") {
 TEST_CASE("learners refuse what they cannot fit") {
   const Features quantities = sample(50, 3, 1, saddle).spread(2);
   CHECK_THROWS_WITH(fit_boosted_trees(quantities), ContainsSubstring("whole numbers"));
-  CHECK_THROWS_WITH(fit_boosted_trees(quantities, {.bins = 300}), ContainsSubstring("bins must be from 2 to 256, not 300"));
+  CHECK_THROWS_WITH(fit_boosted_trees(quantities, {.bins = 300}),
+                    ContainsSubstring("bins must be from 2 to 256, not 300"));
   CHECK_THROWS_WITH(fit_perceptron(quantities, {.hidden = {4, 0}}), ContainsSubstring("width"));
-  CHECK_THROWS_WITH(fit_perceptron(quantities, {.task = Task::regression, .learning_rate = 1e200}), ContainsSubstring("lower learning_rate"));
+  CHECK_THROWS_WITH(fit_perceptron(quantities, {.task = Task::regression, .learning_rate = 1e200}),
+                    ContainsSubstring("lower learning_rate"));
   CHECK_THROWS_WITH(fit_als(context().parallelize(std::vector<Rating>())), ContainsSubstring("no ratings"));
-  CHECK_THROWS_WITH(fit_als(context().parallelize<Rating>({{1, 2, NAN}})), ContainsSubstring("user 1 rates item 2 as nan"));
-  CHECK_THROWS_WITH(fit_als(context().parallelize<Rating>({{1, 2, 3}}), {.penalty = 0}), ContainsSubstring("raise the penalty"));
+  CHECK_THROWS_WITH(fit_als(context().parallelize<Rating>({{1, 2, NAN}})),
+                    ContainsSubstring("user 1 rates item 2 as nan"));
+  CHECK_THROWS_WITH(fit_als(context().parallelize<Rating>({{1, 2, 3}}), {.penalty = 0}),
+                    ContainsSubstring("raise the penalty"));
 }
 
 }  // namespace

@@ -45,7 +45,8 @@ const Table kTable{{1.5, 0, 1}, {0, -200, -1}, {3, 4, 1}};
 TEST_CASE("a table reads the same however it was saved") {
   for (const std::string_view text : {
            "1.5,0,1\n0,-200,-1\n3,4,1",
-           "\xEF\xBB\xBF" "a;b;label\r\n1.5;0;+1\r\n;;\r\n0;-2e2;-1\r\n3;4;1.0\r\n\r\n",
+           "\xEF\xBB\xBF"
+           "a;b;label\r\n1.5;0;+1\r\n;;\r\n0;-2e2;-1\r\n3;4;1.0\r\n\r\n",
            "Survey of 2024\n\n\"a, cm\",\"b \"\"kg\"\"\",y\n\"1.5\",\"0\",\"1\"\n 0 , -200 , -1,\n3,4,1\n",
            "# a b y\n  1.5   0\t1\n0 -200 -1 \n# more\n3 4 1\n",
            "Title\t\t\na b\tc, d\ty\n1.5\t0\t1\n0\t-200\t-1\n3\t4\t1\n",
@@ -59,7 +60,8 @@ TEST_CASE("a table reads the same however it was saved") {
 }
 
 TEST_CASE("options choose a table's columns, and settle what is ambiguous") {
-  CHECK(parsed("y,who,a,b\n1,\"Li, A\",1.5,0\n-1,,0,-200\n1,x,3,4\n", {.label_column = "y", .ignored_columns = {"2"}}) == kTable);
+  CHECK(parsed("y,who,a,b\n1,\"Li, A\",1.5,0\n-1,,0,-200\n1,x,3,4\n",
+               {.label_column = "y", .ignored_columns = {"2"}}) == kTable);
   CHECK(parsed("a,b,y,note\n1.5,0,1,\n0,-200,-1,odd\n3,4,1,\n", {.ignored_columns = {"note"}}) == kTable);
   CHECK(parsed("1,5;0;1\n0;-200;-1\n3;4,0;1\n", {.decimal_comma = true}) == kTable);
   CHECK(parsed("7 8 9\n0,1,2\n1.5,0,1\n0,-200,-1\n3,4,1\n", {.header = true, .skip_lines = 1}) == kTable);
@@ -116,7 +118,8 @@ TEST_CASE("a line that cannot be used is named, with the cause") {
 TEST_CASE("ratings keep all 64 bits of their ids") {
   const std::vector<Rating> expected{{9223372036854775807, -3, 4.5}, {2, 9007199254740993, 1}};
   CHECK(ratings_in("9223372036854775807::-3::4.5::0\n2::9007199254740993::1::0\n") == expected);
-  CHECK(ratings_in("movieId,userId,day,rating\n-3,9223372036854775807,Mon,4.5\n9007199254740993,2.0,Tue,1\n") == expected);
+  CHECK(ratings_in("movieId,userId,day,rating\n-3,9223372036854775807,Mon,4.5\n9007199254740993,2.0,Tue,1\n") ==
+        expected);
   CHECK(ratings_in("1\t2\n", {.labels = Labels::none}) == std::vector<Rating>{{1, 2, 1}});
   CHECK_THROWS_WITH(ratings_in("1,2,3\n1.2E+11,2,3\n"), ContainsSubstring("line 2: the id in column 1, '1.2E+11'"));
   CHECK_THROWS_WITH(ratings_in("1,2\n"), ContainsSubstring("a user, an item and a rating"));
@@ -131,7 +134,8 @@ Table through_hdf5(std::vector<float> features, std::vector<float> labels) {
     for (const auto& [name, values, axes] : {std::tuple("features", &features, 2), std::tuple("labels", &labels, 1)}) {
       const std::array<hsize_t, 2> shape{values->size() / axes, 2};
       const io::Hdf5Handle space(H5Screate_simple(axes, shape.data(), nullptr));
-      const io::Hdf5Handle dataset(H5Dcreate2(file.id(), name, H5T_IEEE_F32BE, space.id(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+      const io::Hdf5Handle dataset(
+          H5Dcreate2(file.id(), name, H5T_IEEE_F32BE, space.id(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
       REQUIRE(H5Dwrite(dataset.id(), H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values->data()) >= 0);
     }
   }
@@ -140,7 +144,8 @@ Table through_hdf5(std::vector<float> features, std::vector<float> labels) {
 
 TEST_CASE("HDF5 features are paired with their labels") {
   CHECK(through_hdf5({1.5, 0, 0, -200, 3, 4}, {1, -1, 1}) == kTable);
-  CHECK_THROWS_WITH(through_hdf5({1, 2, 3, 4, 5, NAN}, {1, 0, 1}), ContainsSubstring("features[2]: the number at 1 is nan"));
+  CHECK_THROWS_WITH(through_hdf5({1, 2, 3, 4, 5, NAN}, {1, 0, 1}),
+                    ContainsSubstring("features[2]: the number at 1 is nan"));
   CHECK_THROWS_WITH(through_hdf5({1, 2, 3, 4}, {1, NAN}), ContainsSubstring("labels[1]: the label, nan,"));
   CHECK_THROWS_WITH(through_hdf5({1, 2, 3, 4}, {1}), ContainsSubstring("must have one number for each"));
 }

@@ -9,7 +9,8 @@ namespace sluice::ml {
 namespace {
 
 /// FitLoop is for state that every member has. Here the factors are spread, and are gathered only to be saved.
-AlsModel gathered(Gang& gang, const AlsSide& users, const AlsSide& items, const AlsOptions& options, FitSummary summary) {
+AlsModel gathered(Gang& gang, const AlsSide& users, const AlsSide& items, const AlsOptions& options,
+                  FitSummary summary) {
   return {users.gather(gang), items.gather(gang), options.implicit, summary};
 }
 

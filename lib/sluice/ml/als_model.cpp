@@ -32,11 +32,14 @@ double AlsModel::predict(std::int64_t user, std::int64_t item) const {
   return taste.empty() || traits.empty() ? Prediction::kNone : dot(taste, traits);
 }
 
-std::vector<Rating> AlsModel::recommend(std::int64_t user, std::size_t count, std::vector<std::int64_t> excluded) const {
+std::vector<Rating> AlsModel::recommend(std::int64_t user, std::size_t count,
+                                        std::vector<std::int64_t> excluded) const {
   const auto taste = users.find(user);
   if (taste.empty() || count == 0) return {};
   std::ranges::sort(excluded);
-  const auto better = [](const Rating& a, const Rating& b) { return std::tie(b.value, a.item) < std::tie(a.value, b.item); };
+  const auto better = [](const Rating& a, const Rating& b) {
+    return std::tie(b.value, a.item) < std::tie(a.value, b.item);
+  };
   std::vector<Rating> best;  // a heap with the worst on top
   for (std::size_t i = 0; i < items.ids.size(); ++i) {
     const Rating candidate{user, items.ids[i], dot(taste, items.vectors.row(i))};

@@ -144,9 +144,13 @@ double AlsSide::update(Gang& gang, const AlsSide& other, const AlsOptions& optio
                          cut(table_.span(), lengths(wanted_, rank_)));
 
   const Matrix unrated = options.implicit ? other.gram(gang) : Matrix::zeros(rank_, rank_);
-  const double error = simd::widest().solve_als({starts_, links_.span(), table_.data(), unrated.view(), options.penalty, options.implicit ? options.alpha : 0}, vectors_.data());
+  const double error = simd::widest().solve_als(
+      {starts_, links_.span(), table_.data(), unrated.view(), options.penalty, options.implicit ? options.alpha : 0},
+      vectors_.data());
   if (!std::isfinite(error))
-    throw UsageError(fmt::format("ALS: the ratings of some user or item do not determine {} factors; raise the penalty, or lower the rank", rank_));
+    throw UsageError(fmt::format(
+        "ALS: the ratings of some user or item do not determine {} factors; raise the penalty, or lower the rank",
+        rank_));
   return error;
 }
 

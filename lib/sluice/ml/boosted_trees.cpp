@@ -13,8 +13,7 @@ namespace {
 constexpr std::string_view kName = "boosted trees";
 
 /// Collective. The best constant scores.
-std::vector<double> baseline_of(Gang& gang, const MemberBlocks& blocks, const Objective& objective,
-                                std::size_t rows) {
+std::vector<double> baseline_of(Gang& gang, const MemberBlocks& blocks, const Objective& objective, std::size_t rows) {
   std::vector<double> totals(std::max<std::size_t>(1, objective.classes.size()));
   std::vector<std::uint32_t> indices;
   for (const FeatureBlock& block : blocks) {
@@ -41,14 +40,17 @@ class Standing {
         blocks_(blocks),
         objective_(model.objective),
         rows_(rows),
-        charge_(gang.reserve(rows * objective_.scores() * (sizeof(double) + sizeof(Slope)), "the scores of boosted trees")) {
+        charge_(gang.reserve(rows * objective_.scores() * (sizeof(double) + sizeof(Slope)),
+                             "the scores of boosted trees")) {
     scores_.reserve(rows * objective_.scores());
     for (const FeatureBlock& block : blocks) scores_.append(model.scores(block.view()).values);
     slopes_.resize_for_overwrite(scores_.size());
   }
 
   [[nodiscard]] MatrixRef scores() const { return {scores_.data(), rows_, objective_.scores()}; }
-  [[nodiscard]] std::span<const Slope> slopes(std::size_t score) const { return slopes_.span().subspan(score * rows_, rows_); }
+  [[nodiscard]] std::span<const Slope> slopes(std::size_t score) const {
+    return slopes_.span().subspan(score * rows_, rows_);
+  }
   [[nodiscard]] double gradient_unit() const { return gradient_unit_; }
 
   /// Collective. Brings the slopes up to date with the scores, and returns the loss of all members' rows.
@@ -58,9 +60,11 @@ class Standing {
     std::size_t first = 0;
     Matrix gradients;
     for (const FeatureBlock& block : blocks_) {
-      std::ranges::copy(scores().slice(first, block.rows).all(), gradients.reshape(block.rows, objective_.scores()).data);
+      std::ranges::copy(scores().slice(first, block.rows).all(),
+                        gradients.reshape(block.rows, objective_.scores()).data);
       loss += objective_.differentiate(gradients.ref(), block.labels);
-      for (std::size_t score = 0; score < gradients.columns; ++score) quantise(gradients.view(), score, &slopes_[score * rows_ + first]);
+      for (std::size_t score = 0; score < gradients.columns; ++score)
+        quantise(gradients.view(), score, &slopes_[score * rows_ + first]);
       first += block.rows;
     }
     return gang_.all_reduce(loss, Reduce::sum);
@@ -74,7 +78,8 @@ class Standing {
     for (const FeatureBlock& block : blocks_)
       for (const double label : block.labels) greatest = std::max(greatest, std::abs(*score++ - label));
     greatest = gang_.all_reduce(greatest, Reduce::max);
-    if (greatest > 1e150) throw UsageError("boosted trees: the errors are too great to square; scale the labels, or lower learning_rate");
+    if (greatest > 1e150)
+      throw UsageError("boosted trees: the errors are too great to square; scale the labels, or lower learning_rate");
     return std::ldexp(2.0, std::ilogb(greatest));
   }
 
@@ -86,7 +91,7 @@ class Standing {
       const double gradient = gradients(r, score);
       // A class's gradient is p or p - 1, and its Hessian p · (1 - p).
       const double hessian = is_regression ? 1 : std::abs(gradient) * (1 - std::abs(gradient));
-      out[r] = {static_cast<std::int32_t>(gradient * per_unit), static_cast<std::int32_t>(hessian * kHessianOfOne) };
+      out[r] = {static_cast<std::int32_t>(gradient * per_unit), static_cast<std::int32_t>(hessian * kHessianOfOne)};
     }
   }
 
@@ -102,7 +107,8 @@ class Standing {
 
 BoostedTrees fit_member(Gang& gang, const MemberBlocks& blocks, const Objective& objective, std::size_t rows,
                         std::size_t columns, const BoostingOptions& options) {
-  FitLoop<BoostedTrees> loop(gang, [&] { return BoostedTrees{objective, columns, baseline_of(gang, blocks, objective, rows)}; });
+  FitLoop<BoostedTrees> loop(
+      gang, [&] { return BoostedTrees{objective, columns, baseline_of(gang, blocks, objective, rows)}; });
   BoostedTrees& model = loop.state();
   if (model.summary.rounds == options.rounds) return model;
 
@@ -122,7 +128,8 @@ BoostedTrees fit_member(Gang& gang, const MemberBlocks& blocks, const Objective&
 
 }  // namespace
 
-BoostedTrees fit_boosted_trees(const Features& features, const BoostingOptions& options, const OnProgress& on_progress) {
+BoostedTrees fit_boosted_trees(const Features& features, const BoostingOptions& options,
+                               const OnProgress& on_progress) {
   const OptionChecks check(kName);
   check.positive("rounds", options.rounds);
   check.within("depth", options.depth, 1, 24);
@@ -135,7 +142,8 @@ BoostedTrees fit_boosted_trees(const Features& features, const BoostingOptions& 
   check.within("the number of rows", features.rows(), 1, std::ldexp(1, 63 - Slope::kGradientBits) - 1);
   return run_fit(
       features.blocks(), Members::per_slot, on_progress,
-      [options, rows = features.rows(), columns = features.columns()](Gang& gang, MemberBlocks& blocks, const Objective& shipped) {
+      [options, rows = features.rows(), columns = features.columns()](Gang& gang, MemberBlocks& blocks,
+                                                                      const Objective& shipped) {
         return fit_member(gang, blocks, shipped, rows, columns, options);
       },
       objective);

@@ -66,17 +66,20 @@ BoostedTrees BoostedTrees::read(const ModelReader& file) {
   const std::vector<std::int64_t> features = file.integers("node_features");
   const std::vector<std::int64_t> lefts = file.integers("node_lefts");
   const std::vector<double> values = file.numbers("node_values");
-  file.require(columns > 0 && std::in_range<std::uint32_t>(columns) && model.baseline.size() == model.objective.scores() &&
-                   features.size() == values.size() && lefts.size() == values.size(),
+  file.require(columns > 0 && std::in_range<std::uint32_t>(columns) &&
+                   model.baseline.size() == model.objective.scores() && features.size() == values.size() &&
+                   lefts.size() == values.size(),
                "its arrays do not fit together");
   std::int64_t next = 0;
   for (const std::int64_t size : file.integers("tree_sizes")) {
     file.require(size > 0 && size <= std::ssize(values) - next, "its trees have more nodes than it holds");
     Tree& tree = model.trees.emplace_back();
     for (std::int64_t node = 0; node < size; ++node, ++next) {
-      file.require(features[next] >= 0 && features[next] < columns && (lefts[next] == 0 || (lefts[next] > node && lefts[next] < size - 1)),
+      file.require(features[next] >= 0 && features[next] < columns &&
+                       (lefts[next] == 0 || (lefts[next] > node && lefts[next] < size - 1)),
                    "a node refers to a feature or a child that is not there");
-      tree.push_back({static_cast<std::uint32_t>(features[next]), static_cast<std::uint32_t>(lefts[next]), values[next]});
+      tree.push_back(
+          {static_cast<std::uint32_t>(features[next]), static_cast<std::uint32_t>(lefts[next]), values[next]});
     }
   }
   return model;

@@ -16,7 +16,8 @@ MiniBatches::MiniBatches(Gang& gang, const MemberBlocks& blocks, std::size_t mos
   rows_before_ = std::reduce(shares.begin(), shares.begin() + gang.rank());
   total_rows_ = std::reduce(shares.begin(), shares.end());
   count_ = ceil_div(total_rows_, most_rows);
-  charge_ = gang.reserve(rows * (sizeof(std::size_t) + sizeof(Example)) + count_ * sizeof(std::size_t), "the order of mini-batches");
+  charge_ = gang.reserve(rows * (sizeof(std::size_t) + sizeof(Example)) + count_ * sizeof(std::size_t),
+                         "the order of mini-batches");
   batch_of_.resize_for_overwrite(rows);
   order_.resize_for_overwrite(rows);
 }

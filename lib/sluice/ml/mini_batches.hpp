@@ -19,7 +19,9 @@ class MiniBatches {
 
   [[nodiscard]] std::size_t count() const { return count_; }
   /// In a batch, on all members.
-  [[nodiscard]] std::size_t total_rows(std::size_t batch) const { return total_rows_ / count_ + (batch < total_rows_ % count_ ? 1 : 0); }
+  [[nodiscard]] std::size_t total_rows(std::size_t batch) const {
+    return total_rows_ / count_ + (batch < total_rows_ % count_ ? 1 : 0);
+  }
 
   void shuffle(std::uint64_t seed);
   /// This member's examples in a batch of the last shuffle.

@@ -51,7 +51,8 @@ void NetworkPass::backward(const Network& network, const BlockView& rows, Networ
   for (std::size_t l = network.layers() - 1; l > 0; --l) {
     Matrix& input = outputs_[l - 1];
     add_transposed_product(input.view(), outputs_[l].view(), gradient.layer(l).weights);
-    multiply(outputs_[l].view(), transposed(network.layer(l).weights).view(), blame_.reshape(input.rows, input.columns));
+    multiply(outputs_[l].view(), transposed(network.layer(l).weights).view(),
+             blame_.reshape(input.rows, input.columns));
     simd::widest().pass_back(input.ref(), blame_.view(), gradient.layer(l - 1).biases.data());
   }
   add_transposed_product(rows, outputs_.front().view(), gradient.layer(0).weights);

@@ -28,7 +28,8 @@ struct Network {
  private:
   template <class Number>
   [[nodiscard]] Layer<Number> layer_in(Number* all, std::size_t index) const {
-    const MatrixSpan<Number> weights{all + count_parameters(std::span(widths).first(index + 1)), widths[index], widths[index + 1]};
+    const MatrixSpan<Number> weights{all + count_parameters(std::span(widths).first(index + 1)), widths[index],
+                                     widths[index + 1]};
     return {weights, {weights.data + weights.all().size(), weights.columns}};
   }
 };

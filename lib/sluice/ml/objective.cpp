@@ -16,7 +16,8 @@ double Objective::differentiate(MatrixRef scores, std::span<const double> labels
   }
   if (classes.size() == 2) {
     std::vector<double> targets(labels.size());
-    std::ranges::transform(labels, targets.begin(), [greater = classes[1]](double label) { return label == greater ? 1.0 : 0.0; });
+    std::ranges::transform(labels, targets.begin(),
+                           [greater = classes[1]](double label) { return label == greater ? 1.0 : 0.0; });
     return logistic_loss(scores.all(), targets);
   }
   std::vector<std::uint32_t> indices(labels.size());

@@ -56,8 +56,14 @@ void scale(MatrixRef rows, const Scaler& scaler) {
 /// Every member has the whole state, and takes the same step after a single all-reduce.
 class Trainer {
  public:
-  Trainer(Gang& gang, const MiniBatches& batches, const Objective& objective, const PerceptronOptions& options, State& state)
-      : gang_(gang), batches_(batches), objective_(objective), options_(options), state_(state), gradient_(Network::zeros(state.network.widths)) {}
+  Trainer(Gang& gang, const MiniBatches& batches, const Objective& objective, const PerceptronOptions& options,
+          State& state)
+      : gang_(gang),
+        batches_(batches),
+        objective_(objective),
+        options_(options),
+        state_(state),
+        gradient_(Network::zeros(state.network.widths)) {}
 
   void step() {
     // The loss travels as one more number of the gradient.
@@ -66,7 +72,8 @@ class Trainer {
     sums.assign(parameters + 1, 0);
     const auto examples = batches_.examples(state_.batch);
     for (std::size_t first = 0; first < examples.size(); first += NetworkPass::kRowsInCache)
-      sums.back() += add_gradient(examples.subspan(first, std::min(NetworkPass::kRowsInCache, examples.size() - first)));
+      sums.back() +=
+          add_gradient(examples.subspan(first, std::min(NetworkPass::kRowsInCache, examples.size() - first)));
     gang_.all_reduce(std::span(sums), Reduce::sum);
     if (!std::isfinite(sums.back())) throw UsageError("the perceptron's loss is no longer finite; lower learning_rate");
 
@@ -112,12 +119,14 @@ void close_round(State& state, std::size_t rows, const PerceptronOptions& option
   state.summary = {state.summary.rounds + 1, loss, options.tolerance > 0 && state.stale_rounds > options.patience};
 }
 
-Perceptron fit_member(Gang& gang, const MemberBlocks& blocks, const Objective& objective, const Features::Shape& shape, const PerceptronOptions& options) {
+Perceptron fit_member(Gang& gang, const MemberBlocks& blocks, const Objective& objective, const Features::Shape& shape,
+                      const PerceptronOptions& options) {
   std::vector<std::size_t> widths{shape.columns};
   std::ranges::copy(options.hidden, std::back_inserter(widths));
   widths.push_back(objective.scores());
   // The parameters, their gradient and Adam's two averages; and each layer's outputs and their blame.
-  const std::size_t numbers = 4 * Network::count_parameters(widths) + 2 * NetworkPass::kRowsInCache * std::reduce(widths.begin(), widths.end());
+  const std::size_t numbers =
+      4 * Network::count_parameters(widths) + 2 * NetworkPass::kRowsInCache * std::reduce(widths.begin(), widths.end());
   const storage::Charge charge = gang.reserve(numbers * sizeof(double), "the perceptron's weights");
   FitLoop<State> loop(gang, [&] {
     return State{standardiser(column_stats(gang, blocks, shape)),
@@ -151,8 +160,10 @@ Perceptron fit_perceptron(const Features& features, const PerceptronOptions& opt
   check.positive("learning_rate", options.learning_rate);
   check.not_negative("penalty", options.penalty);
   check.not_negative("tolerance", options.tolerance);
-  return run_fit(features.blocks(), Members::per_slot, on_progress, [](Gang& gang, MemberBlocks& blocks, const auto&... shipped) { return fit_member(gang, blocks, shipped...); },
-                 Objective::of(features, options.task, kName), features.shape(), options);
+  return run_fit(
+      features.blocks(), Members::per_slot, on_progress,
+      [](Gang& gang, MemberBlocks& blocks, const auto&... shipped) { return fit_member(gang, blocks, shipped...); },
+      Objective::of(features, options.task, kName), features.shape(), options);
 }
 
 }  // namespace sluice::ml

@@ -30,7 +30,8 @@ Perceptron Perceptron::read(const ModelReader& file) {
     const Matrix weights = file.matrix("weights_" + std::to_string(l));
     const std::vector<double> biases = file.numbers("biases_" + std::to_string(l));
     if (l == 0) widths.push_back(weights.rows);
-    file.require(!weights.values.empty() && weights.rows == widths.back() && weights.columns == biases.size(), "its layers do not fit together");
+    file.require(!weights.values.empty() && weights.rows == widths.back() && weights.columns == biases.size(),
+                 "its layers do not fit together");
     widths.push_back(weights.columns);
     parameters.insert(parameters.end(), weights.values.begin(), weights.values.end());
     parameters.insert(parameters.end(), biases.begin(), biases.end());

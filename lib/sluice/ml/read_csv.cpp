@@ -23,7 +23,8 @@ struct ReadCsv {
       columns.split(line, delimiter, fields);
       if (fields.empty()) return;
       for (std::size_t f = 0; f < row.size(); ++f) row[f] = columns.number(fields, features[f]);
-      builder.add(row, label ? std::optional(parse_label(fields[*label], labels, columns.decimal_comma)) : std::nullopt);
+      builder.add(row,
+                  label ? std::optional(parse_label(fields[*label], labels, columns.decimal_comma)) : std::nullopt);
     });
     builder.finish();
   }
@@ -32,9 +33,11 @@ struct ReadCsv {
 /// Takes the label's column from those that the table uses, and returns it if it is to be read.
 std::optional<std::size_t> take_label(Table& table, const ReadOptions& options) {
   const bool is_wanted = reads(options.labels);
-  const bool is_spare = options.labels == Labels::unused && options.features && table.used.size() == *options.features + 1;
+  const bool is_spare =
+      options.labels == Labels::unused && options.features && table.used.size() == *options.features + 1;
   if (options.label_column.empty() && (table.used.empty() || !(is_wanted || is_spare))) return std::nullopt;
-  const std::size_t column = options.label_column.empty() ? table.take(table.used.back()) : table.take(options.label_column);
+  const std::size_t column =
+      options.label_column.empty() ? table.take(table.used.back()) : table.take(options.label_column);
   return is_wanted ? std::optional(column) : std::nullopt;
 }
 
@@ -44,13 +47,16 @@ Features read_csv(const Context& context, const std::string& pattern, const Read
   Table table = Table::inspect(pattern, options);
   const std::optional<std::size_t> label = take_label(table, options);
   if (table.used.empty()) {
-    throw FileError(fmt::format("{} has {} column(s), which leaves none for the features", pattern, table.columns.count));
+    throw FileError(
+        fmt::format("{} has {} column(s), which leaves none for the features", pattern, table.columns.count));
   }
   if (options.features && table.used.size() != *options.features) {
     throw FileError(fmt::format("{} has {} feature(s){}, and the model takes {}", pattern, table.used.size(),
                                 label ? " beside its label" : "", *options.features));
   }
-  const Rdd<FeatureBlock> blocks(text_rows_source(context, "read_csv", rdd::recipe<ReadCsv>(table.columns, table.used, label, options.labels), table.files, table.layouts, options.partitions));
+  const Rdd<FeatureBlock> blocks(
+      text_rows_source(context, "read_csv", rdd::recipe<ReadCsv>(table.columns, table.used, label, options.labels),
+                       table.files, table.layouts, options.partitions));
   return spread_evenly(context, Features(blocks), options.partitions);
 }
 

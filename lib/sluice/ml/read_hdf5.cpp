@@ -66,7 +66,8 @@ void check_labels(const io::Hdf5Split& last, const std::string& dataset) {
 
 Features read_hdf5(const Context& context, const std::string& pattern, const ReadOptions& options) {
   if (!options.label_column.empty() || !options.ignored_columns.empty())
-    throw UsageError(fmt::format("{} is an HDF5 file; choose its datasets with --features-dataset and --labels-dataset", pattern));
+    throw UsageError(
+        fmt::format("{} is an HDF5 file; choose its datasets with --features-dataset and --labels-dataset", pattern));
   const std::vector<io::InputFile> files = list_inputs(pattern);
   // The files share the partitions, and each has one at least.
   io::SplitCount count = rdd::split_count({options.partitions, context.settings().partitions});
@@ -78,14 +79,16 @@ Features read_hdf5(const Context& context, const std::string& pattern, const Rea
   for (const io::InputFile& file : files) {
     const auto own = io::plan_hdf5_splits(file.path, options.features_dataset, io::Number::f64, count);
     if (width && *width != own.front().row_width) {
-      throw FileError(fmt::format("{}: {} has rows of {} numbers, and {} {}", file.path, options.features_dataset, own.front().row_width,
+      throw FileError(fmt::format("{}: {} has rows of {} numbers, and {} {}", file.path, options.features_dataset,
+                                  own.front().row_width,
                                   options.features ? "the model takes" : "the files before it have", *width));
     }
     width = own.front().row_width;
     if (reads(options.labels)) check_labels(own.back(), options.labels_dataset);
     splits.insert(splits.end(), own.begin(), own.end());
   }
-  return Features(Rdd<FeatureBlock>(context.adopt(rdd::file_source("read_hdf5", rdd::recipe<ReadHdf5>(options.labels_dataset, options.labels), files, splits))));
+  return Features(Rdd<FeatureBlock>(context.adopt(
+      rdd::file_source("read_hdf5", rdd::recipe<ReadHdf5>(options.labels_dataset, options.labels), files, splits))));
 }
 
 }  // namespace sluice::ml

@@ -86,7 +86,8 @@ struct ReadLibsvm {
         row.indices.push_back(column_of(index));
         row.values.push_back(*value);
       }
-      builder.add(SparseRow{row.indices, row.values}, reads(labels) ? std::optional(parse_label(parsed.label(), labels)) : std::nullopt);
+      builder.add(SparseRow{row.indices, row.values},
+                  reads(labels) ? std::optional(parse_label(parsed.label(), labels)) : std::nullopt);
     });
     builder.finish();
   }
@@ -94,7 +95,8 @@ struct ReadLibsvm {
   [[nodiscard]] std::uint32_t column_of(std::uint32_t index) const {
     if (index < first_index) throw BadLine("there is an index 0, though indices were said to start at 1");
     if (features && index - first_index >= *features)
-      throw BadLine(fmt::format("index {} is beyond the model's {} features, which count from {}", index, *features, first_index));
+      throw BadLine(fmt::format("index {} is beyond the model's {} features, which count from {}", index, *features,
+                                first_index));
     return index - first_index;
   }
 };
@@ -103,22 +105,25 @@ struct ReadLibsvm {
 unsigned first_index_of(IndexRange range, const std::string& pattern, std::optional<std::size_t> features) {
   if (range.least == 0) return 0;
   if (!features || range.greatest >= *features || range.least > range.greatest) return 1;
-  throw FileError(fmt::format("{}: its indices run from {} to {}, so for a model of {} features they may count from 0 "
-                              "or from 1; say which with --first-index",
-                              pattern, range.least, range.greatest, *features));
+  throw FileError(
+      fmt::format("{}: its indices run from {} to {}, so for a model of {} features they may count from 0 "
+                  "or from 1; say which with --first-index",
+                  pattern, range.least, range.greatest, *features));
 }
 
 }  // namespace
 
 Features read_libsvm(const Context& context, const std::string& pattern, const ReadOptions& options) {
   if (!options.label_column.empty() || !options.ignored_columns.empty())
-    throw UsageError(fmt::format("{} is a LIBSVM file, which has no columns to choose with --label or --ignore", pattern));
+    throw UsageError(
+        fmt::format("{} is a LIBSVM file, which has no columns to choose with --label or --ignore", pattern));
   if (options.first_index > 1U) throw UsageError("LIBSVM indices start at 0 or 1");
   const std::vector<io::InputFile> files = list_inputs(pattern);
   std::vector<TextLayout> layouts;
   layouts.reserve(files.size());
   for (const io::InputFile& file : files)
-    layouts.push_back(TextLayout::after(first_lines(file, options.skip_lines, 1), options.skip_lines, Delimiter::blanks));
+    layouts.push_back(
+        TextLayout::after(first_lines(file, options.skip_lines, 1), options.skip_lines, Delimiter::blanks));
   const auto source = [&](rdd::Recipe reader) {
     return text_rows_source(context, "read_libsvm", std::move(reader), files, layouts, options.partitions);
   };

@@ -37,7 +37,8 @@ bool is_named(const Table& table, std::size_t column, std::string_view start) {
 }
 
 std::optional<std::size_t> named(const Table& table, std::string_view start) {
-  const auto found = std::ranges::find_if(table.used, [&](std::size_t column) { return is_named(table, column, start); });
+  const auto found =
+      std::ranges::find_if(table.used, [&](std::size_t column) { return is_named(table, column, start); });
   return found == table.used.end() ? std::nullopt : std::optional(*found);
 }
 
@@ -64,7 +65,9 @@ Rdd<Rating> read_ratings(const Context& context, const std::string& pattern, con
     throw FileError(fmt::format("{}: the user and the item come first, and here is {}; pass --ignore for the others",
                                 pattern, table.columns.describe(*column)));
   }
-  return Rdd<Rating>(text_rows_source(context, "read_ratings", rdd::recipe<ReadRatings>(table.columns, user, item, is_rated ? value : std::nullopt), table.files, table.layouts, options.partitions));
+  return Rdd<Rating>(text_rows_source(
+      context, "read_ratings", rdd::recipe<ReadRatings>(table.columns, user, item, is_rated ? value : std::nullopt),
+      table.files, table.layouts, options.partitions));
 }
 
 }  // namespace sluice::ml

@@ -13,7 +13,8 @@ enum class Format : std::uint8_t { csv, libsvm, hdf5 };
 [[nodiscard]] Format detect_format(const std::string& pattern);
 
 /// With the reader that detect_format() chooses.
-[[nodiscard]] Features read_features(const Context& context, const std::string& pattern, const ReadOptions& options = {});
+[[nodiscard]] Features read_features(const Context& context, const std::string& pattern,
+                                     const ReadOptions& options = {});
 
 /// Dense rows. Commas, semicolons, tabs or blanks part the fields; titles, a header, quotes and blank rows are allowed.
 [[nodiscard]] Features read_csv(const Context& context, const std::string& pattern, const ReadOptions& options = {});
@@ -26,6 +27,7 @@ enum class Format : std::uint8_t { csv, libsvm, hdf5 };
 
 /// Laid out as for read_csv(), or with "::" between fields. Of the columns that are neither ignored nor the label,
 /// the first has the user and the second the item. If no label is to be read, each rating is 1.
-[[nodiscard]] Rdd<Rating> read_ratings(const Context& context, const std::string& pattern, const ReadOptions& options = {});
+[[nodiscard]] Rdd<Rating> read_ratings(const Context& context, const std::string& pattern,
+                                       const ReadOptions& options = {});
 
 }  // namespace sluice::ml

@@ -180,7 +180,8 @@ double Columns::number(std::span<const std::string_view> fields, std::size_t col
 }
 
 std::string Columns::describe(std::size_t column) const {
-  return names.empty() ? fmt::format("column {}", column + 1) : fmt::format("column {} ({})", column + 1, names[column]);
+  return names.empty() ? fmt::format("column {}", column + 1)
+                       : fmt::format("column {} ({})", column + 1, names[column]);
 }
 
 Table Table::inspect(const std::string& pattern, const ReadOptions& options) {

@@ -38,7 +38,8 @@ TextLayout TextLayout::after(std::span<const std::string> head, std::size_t line
   constexpr std::size_t kByteOrderMark = 3;
   constexpr std::size_t kLongestLineEnd = 2;
   TextLayout layout{delimiter, lines, kByteOrderMark};
-  for (const std::string& line : head.first(std::min(lines, head.size()))) layout.preamble_bytes += line.size() + kLongestLineEnd;
+  for (const std::string& line : head.first(std::min(lines, head.size())))
+    layout.preamble_bytes += line.size() + kLongestLineEnd;
   return layout;
 }
 
@@ -75,8 +76,8 @@ std::vector<std::string> first_lines(const io::InputFile& file, std::size_t skip
 }
 
 rdd::DatasetPtr text_rows_source(const Context& context, std::string name, rdd::Recipe reader,
-                                  const std::vector<io::InputFile>& files, std::span<const TextLayout> layouts,
-                                  Context::Count partitions) {
+                                 const std::vector<io::InputFile>& files, std::span<const TextLayout> layouts,
+                                 Context::Count partitions) {
   std::map<std::string_view, TextLayout> layout_of;
   for (std::size_t i = 0; i < files.size(); ++i) layout_of[files[i].path] = layouts[i];
   std::vector<std::vector<TextRange>> splits;
@@ -101,7 +102,8 @@ void read_text_rows(rdd::Call& call, FunctionRef<void(std::string_view, Delimite
           if (++seen > preamble && !is_remark(line)) parse(line, part.layout.delimiter);
       });
     } catch (const BadLine& bad) {
-      throw FileError(fmt::format("{}, line {}: {}", part.range.file.path, lines_before(part.range) + seen, bad.what()));
+      throw FileError(
+          fmt::format("{}, line {}: {}", part.range.file.path, lines_before(part.range) + seen, bad.what()));
     }
   }
 }

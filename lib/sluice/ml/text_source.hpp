@@ -31,8 +31,8 @@ struct TextLayout {
 
 /// A dataset whose `reader` calls read_text_rows(). There is a layout for each file.
 [[nodiscard]] rdd::DatasetPtr text_rows_source(const Context& context, std::string name, rdd::Recipe reader,
-                                                const std::vector<io::InputFile>& files,
-                                                std::span<const TextLayout> layouts, Context::Count partitions);
+                                               const std::vector<io::InputFile>& files,
+                                               std::span<const TextLayout> layouts, Context::Count partitions);
 
 /// Passes on each line of the call's partition, but for preambles and remarks. Turns BadLine into FileError.
 void read_text_rows(rdd::Call& call, FunctionRef<void(std::string_view, Delimiter)> parse);

@@ -26,7 +26,8 @@ std::vector<Run> runs_of(Column values, std::size_t size) {
     if (runs.empty() || runs.back().value != value) runs.push_back({value, 0});
     ++runs.back().count;
   }
-  if (values.size() < size) runs.insert(std::ranges::lower_bound(runs, 0.0, {}, &Run::value), {0, size - values.size()});
+  if (values.size() < size)
+    runs.insert(std::ranges::lower_bound(runs, 0.0, {}, &Run::value), {0, size - values.size()});
   return runs;
 }
 
@@ -54,9 +55,11 @@ std::array<std::uint8_t, N> bins_of(std::span<const double> cuts, const double* 
   std::array<std::size_t, N> low{};
   for (std::size_t length = cuts.size(); length > 1; length -= length / 2) {
     const std::size_t half = length / 2;
-    for (std::size_t i = 0; i < N; ++i) low[i] += half & -static_cast<std::size_t>(cuts[low[i] + half - 1] < values[i * stride]);
+    for (std::size_t i = 0; i < N; ++i)
+      low[i] += half & -static_cast<std::size_t>(cuts[low[i] + half - 1] < values[i * stride]);
   }
-  for (std::size_t i = 0; i < N; ++i) bins[i] = static_cast<std::uint8_t>(low[i] + (cuts[low[i]] < values[i * stride] ? 1 : 0));
+  for (std::size_t i = 0; i < N; ++i)
+    bins[i] = static_cast<std::uint8_t>(low[i] + (cuts[low[i]] < values[i * stride] ? 1 : 0));
   return bins;
 }
 
@@ -64,8 +67,8 @@ std::uint8_t bin_of(std::span<const double> cuts, double value) { return bins_of
 
 }  // namespace
 
-Cuts find_cuts(Gang& gang, const MemberBlocks& blocks, std::size_t rows, std::size_t columns,
-               std::size_t bins, std::uint64_t seed) {
+Cuts find_cuts(Gang& gang, const MemberBlocks& blocks, std::size_t rows, std::size_t columns, std::size_t bins,
+               std::uint64_t seed) {
   // Feature f is sorted by member f % members.
   const auto members = static_cast<std::size_t>(gang.size());
   const std::size_t each = ceil_div(columns, members);
@@ -99,7 +102,8 @@ Cuts find_cuts(Gang& gang, const MemberBlocks& blocks, std::size_t rows, std::si
 BinnedRows::BinnedRows(const Gang& gang, const MemberBlocks& blocks, Cuts cuts) : cuts_(std::move(cuts)) {
   for (std::size_t f = 0; f < columns(); ++f) first_bins_.push_back(first_bins_.back() + bins(f));
   for (const FeatureBlock& block : blocks) rows_ += block.rows;
-  if (!std::in_range<std::uint32_t>(rows_)) throw UsageError("boosted trees: a slot has 2^32 rows or more; run with more slots");
+  if (!std::in_range<std::uint32_t>(rows_))
+    throw UsageError("boosted trees: a slot has 2^32 rows or more; run with more slots");
   charge_ = gang.reserve(2 * rows_ * columns(), "the binned features of boosted trees");
   by_row_.resize_for_overwrite(rows_ * columns());
   by_column_.resize_for_overwrite(rows_ * columns());
@@ -123,7 +127,8 @@ void BinnedRows::add_dense(MatrixView block, std::size_t first_row) {
       std::uint8_t* const down = &by_column_[f * rows_ + first_row];
       std::uint8_t* const across = &by_row_[first_row * block.columns + f];
       std::size_t r = first;
-      for (; r + kAbreast <= end; r += kAbreast) std::ranges::copy(bins_of<kAbreast>(cuts, &block(r, f), block.columns), down + r);
+      for (; r + kAbreast <= end; r += kAbreast)
+        std::ranges::copy(bins_of<kAbreast>(cuts, &block(r, f), block.columns), down + r);
       for (; r < end; ++r) down[r] = bin_of(cuts, block(r, f));
       for (r = first; r < end; ++r) across[r * block.columns] = down[r];
     }

@@ -33,7 +33,8 @@ Tree TreeGrower::grow(std::span<const Slope> slopes, double gradient_unit, Matri
 
   Tree tree(1);
   const auto first_feature = root.first(binned_.bins(0));
-  std::vector<Bud> level{{0, rows_.span(), std::accumulate(first_feature.begin(), first_feature.end(), SlopeSum()), root}};
+  std::vector<Bud> level{
+      {0, rows_.span(), std::accumulate(first_feature.begin(), first_feature.end(), SlopeSum()), root}};
   for (std::size_t depth = 1; !level.empty(); ++depth) {
     std::vector<Bud> children;
     std::vector<std::span<SlopeSum>> parents;
@@ -47,7 +48,8 @@ Tree TreeGrower::grow(std::span<const Slope> slopes, double gradient_unit, Matri
         children.push_back({left + 1, bud.rows.subspan(going_left), bud.total - split->left});
         parents.push_back(bud.histogram);
       } else if (bud.total.hessian >= kLeastHessian) {
-        const double step = -static_cast<double>(bud.total.gradient) / curvature(bud.total) * kHessianOfOne * gradient_unit;
+        const double step =
+            -static_cast<double>(bud.total.gradient) / curvature(bud.total) * kHessianOfOne * gradient_unit;
         const double value = tree[bud.node].value = options_.learning_rate * step;
         for (const std::uint32_t row : bud.rows) scores(row, score) += value;
       }
@@ -90,7 +92,8 @@ void TreeGrower::fill_histograms(std::size_t depth, std::span<Bud> children,
 
 std::optional<TreeGrower::Split> TreeGrower::best_split(const Bud& bud) const {
   const auto least_rows = static_cast<std::int64_t>(options_.min_leaf_rows);
-  if (bud.histogram.empty() || bud.total.rows < 2 * least_rows || bud.total.hessian < 2 * kLeastHessian) return std::nullopt;
+  if (bud.histogram.empty() || bud.total.rows < 2 * least_rows || bud.total.hessian < 2 * kLeastHessian)
+    return std::nullopt;
   const auto is_enough = [least_rows](SlopeSum sum) { return sum.rows >= least_rows && sum.hessian >= kLeastHessian; };
   const auto merit = [this](SlopeSum sum) {
     const auto gradient = static_cast<double>(sum.gradient);

@@ -19,8 +19,8 @@ class TreeGrower {
   /// A node that is not yet a leaf or split.
   struct Bud {
     std::uint32_t node;
-    std::span<std::uint32_t> rows;  ///< this member's
-    SlopeSum total;                 ///< of all members'
+    std::span<std::uint32_t> rows;       ///< this member's
+    SlopeSum total;                      ///< of all members'
     std::span<SlopeSum> histogram = {};  ///< empty if it cannot be split
   };
   struct Split {

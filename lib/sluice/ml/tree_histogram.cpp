@@ -53,14 +53,16 @@ void HistogramBuilder::drain(std::size_t first_feature, std::size_t features, st
     for (std::size_t bin = 0; bin < sums.size(); ++bin) {
       const Cell cell = cells_[f].of_bin[bin];
       cells_[f].of_bin[bin] = Cell{};
-      sums[bin] = sums[bin] + SlopeSum{static_cast<std::int64_t>(cell[0]), static_cast<std::int64_t>(cell[1] >> kCountBits),
-                                       static_cast<std::int64_t>(cell[1] % (1U << kCountBits))};
+      sums[bin] =
+          sums[bin] + SlopeSum{static_cast<std::int64_t>(cell[0]), static_cast<std::int64_t>(cell[1] >> kCountBits),
+                               static_cast<std::int64_t>(cell[1] % (1U << kCountBits))};
     }
   }
 }
 
 void sum_over_gang(Gang& gang, std::span<SlopeSum> sums) {
-  gang.all_reduce(std::span(reinterpret_cast<std::int64_t*>(sums.data()), sums.size_bytes() / sizeof(std::int64_t)), Reduce::sum);
+  gang.all_reduce(std::span(reinterpret_cast<std::int64_t*>(sums.data()), sums.size_bytes() / sizeof(std::int64_t)),
+                  Reduce::sum);
 }
 
 }  // namespace sluice::ml

@@ -19,8 +19,12 @@ struct SlopeSum {
   std::int64_t hessian = 0;
   std::int64_t rows = 0;
 
-  friend SlopeSum operator+(SlopeSum a, SlopeSum b) { return {a.gradient + b.gradient, a.hessian + b.hessian, a.rows + b.rows}; }
-  friend SlopeSum operator-(SlopeSum a, SlopeSum b) { return {a.gradient - b.gradient, a.hessian - b.hessian, a.rows - b.rows}; }
+  friend SlopeSum operator+(SlopeSum a, SlopeSum b) {
+    return {a.gradient + b.gradient, a.hessian + b.hessian, a.rows + b.rows};
+  }
+  friend SlopeSum operator-(SlopeSum a, SlopeSum b) {
+    return {a.gradient - b.gradient, a.hessian - b.hessian, a.rows - b.rows};
+  }
 };
 
 class HistogramBuilder {

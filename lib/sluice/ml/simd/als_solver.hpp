@@ -77,7 +77,8 @@ class AlsSolver {
   }
 
   void fetch(std::size_t index, double* row, Totals& totals) const {
-    const float* const soon = problems_.table + problems_.links[std::min(index + kLinksAhead, problems_.links.size() - 1)].other * rank_;
+    const float* const soon =
+        problems_.table + problems_.links[std::min(index + kLinksAhead, problems_.links.size() - 1)].other * rank_;
     __builtin_prefetch(soon);
     __builtin_prefetch(soon + rank_ - 1);
 
@@ -133,7 +134,8 @@ class AlsSolver {
       for (std::size_t i = p + 1; i < rank; ++i) {
         double* const row = above + (i - p) * (rank + 1) * kLanes;
         const Vector factor = load(above + i * kLanes) * inverse;
-        for (std::size_t j = i * kLanes; j <= rank * kLanes; j += kLanes) store(row + j, load(row + j) - factor * load(above + j));
+        for (std::size_t j = i * kLanes; j <= rank * kLanes; j += kLanes)
+          store(row + j, load(row + j) - factor * load(above + j));
       }
     }
     return explained;

@@ -9,7 +9,8 @@ inline void activate(MatrixRef sums, const double* biases, double floor) {
   for (std::size_t r = 0; r < sums.rows; ++r) {
     double* const row = &sums(r, 0);
     std::size_t c = 0;
-    for (; c + kLanes <= sums.columns; c += kLanes) store(row + c, greater_of(splat(floor), load(row + c) + load(biases + c)));
+    for (; c + kLanes <= sums.columns; c += kLanes)
+      store(row + c, greater_of(splat(floor), load(row + c) + load(biases + c)));
     for (; c < sums.columns; ++c) row[c] = std::max(row[c] + biases[c], floor);
   }
 }
