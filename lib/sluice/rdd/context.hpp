@@ -106,6 +106,9 @@ class Context {
     return Rdd<T>(rdd::concatenate(std::move(all)));
   }
 
+  /// Starts a lineage, for the front ends' own readers.
+  [[nodiscard]] rdd::DatasetPtr adopt(rdd::DatasetSpec spec) const;
+
   /// Each rank's array of that name, in order of rank, with a partition for each slot. Nothing is copied.
   template <class T>
   [[nodiscard]] Rdd<T> from_ranks(const LocalArray<T>& array) const {
@@ -179,7 +182,6 @@ class Context {
   [[nodiscard]] Rdd<T> source(rdd::DatasetSpec spec) const {
     return Rdd<T>(adopt(std::move(spec)));
   }
-  [[nodiscard]] rdd::DatasetPtr adopt(rdd::DatasetSpec spec) const;
   [[nodiscard]] rdd::SourceCut cut(Count partitions) const { return {partitions, settings_.partitions}; }
   [[nodiscard]] std::uint64_t publish(executor::Broadcasts::Value value, FunctionRef<SharedBytes()> encode);
   void retract(std::uint64_t broadcast);
