@@ -1,0 +1,21 @@
+// Reads edge lists, as SNAP publishes them and as spreadsheets save them.
+#pragma once
+#include "sluice/graph/edge_parser.hpp"
+#include "sluice/rdd/context.hpp"
+
+namespace sluice::graph {
+
+struct EdgeListOptions {
+  std::optional<Partitions> partitions = std::nullopt;
+  LargeIds large_ids = LargeIds::wrap;
+};
+
+/// The edges of a file, a folder or a glob, which may be compressed; EdgeParser has the format. Further columns are
+/// ignored. A bad line fails the job, with its file, its number and the cause.
+[[nodiscard]] Rdd<Edge<>> read_edges(const Context& context, const std::string& pattern, EdgeListOptions options = {});
+
+/// The same, with the third column as each edge's value.
+[[nodiscard]] Rdd<Edge<double>> read_weighted_edges(const Context& context, const std::string& pattern,
+                                                    EdgeListOptions options = {});
+
+}  // namespace sluice::graph

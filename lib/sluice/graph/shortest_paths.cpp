@@ -1,0 +1,185 @@
+// Shortest paths, searched backwards from the landmarks along in-edges. A round settles only the waiting vertices that
+// are within a step of the nearest one, as in Meyer and Sanders' Δ-stepping, and touches no other vertex's edges.
+// For hops the step is 0, which makes it a breadth-first search.
+#include <fmt/format.h>
+
+#include <atomic>
+#include <cmath>
+
+#include "sluice/graph/algorithms.hpp"
+
+namespace sluice::graph {
+namespace {
+
+constexpr double kUnreached = std::numeric_limits<double>::infinity();
+
+using WeightedBlock = Block<Nothing, double>;
+
+class Search {
+ public:
+  /// Collective.
+  Search(Shard& shard, const std::vector<VertexId>& landmarks)
+      : shard_(shard),
+        distances_(shard.gang(), shard.slots(), kUnreached),
+        is_waiting_(shard.gang(), shard.slots(), false),
+        lists_charge_(reserve(shard.gang(), 3 * sizeof(Slot) * shard.slots())),
+        improved_(shard.gang().cores()) {
+    IndexById positions;
+    for (const VertexId id : landmarks) positions.emplace(id, static_cast<Index>(positions.size()));
+    std::vector<int> found(positions.size());
+    shard.for_each_vertex([&](Slot slot, VertexId id) {
+      const auto landmark = positions.find(id);
+      if (landmark == positions.end()) return;
+      found[landmark->second] = 1;
+      offer(slot, 0, waiting_);
+    });
+    shard.gang().all_reduce(std::span(found), Reduce::max);
+    for (const VertexId id : landmarks)
+      if (found[positions.at(id)] == 0) throw UsageError(fmt::format("the graph has no vertex {}", id));
+  }
+
+  /// Collective. length(part, edge) is not negative.
+  template <class Length>
+  void run(double step, Length length) {
+    constexpr std::size_t kVerticesPerTask = 256;
+    while (take_nearest(step)) {
+      shard_.parallel_for(ceil_div(frontier_.size(), kVerticesPerTask), [&](std::size_t task, unsigned thread) {
+        const auto rest = std::span(frontier_).subspan(task * kVerticesPerTask);
+        for (const Slot slot : rest.first(std::min(rest.size(), kVerticesPerTask)))
+          relax_edges(slot, length, improved_[thread].slots);
+      });
+      pass_on_improvements();
+    }
+  }
+
+  template <class Distance>
+  void emit_reached(Emit<std::pair<VertexId, Distance>> emit) const {
+    shard_.for_each_vertex([&](Slot slot, VertexId id) {
+      if (distances_[slot] != kUnreached) emit(id, static_cast<Distance>(distances_[slot]));
+    });
+  }
+
+ private:
+  /// A thread's own, on a cache line of its own.
+  struct alignas(Buffer::kAlignment) Improved {
+    std::vector<Slot> slots;
+  };
+
+  /// Moves the next vertices from `waiting_` to `frontier_`. False if no member has any.
+  bool take_nearest(double step) {
+    double nearest = kUnreached;
+    for (const Slot slot : waiting_) nearest = std::min(nearest, distances_[slot]);
+    nearest = shard_.gang().all_reduce(nearest, Reduce::min);
+    const auto near = std::ranges::partition(waiting_, [&](Slot slot) { return distances_[slot] > nearest + step; });
+    frontier_.assign(near.begin(), near.end());
+    waiting_.erase(near.begin(), near.end());
+    for (const Slot slot : frontier_) is_waiting_[slot] = false;
+    return nearest != kUnreached;
+  }
+
+  template <class Length>
+  void relax_edges(Slot slot, Length length, std::vector<Slot>& improved) {
+    const Shard::Part& part = shard_.part_of(slot);
+    const Adjacency& adjacency = part.adjacency;
+    const double distance = std::atomic_ref(distances_[slot]).load(std::memory_order_relaxed);
+    const Index end = adjacency.first_edge[slot - part.first + 1];
+    for (Index edge = adjacency.first_edge[slot - part.first]; edge < end; ++edge)
+      offer(part.mirror_slots[adjacency.sources[edge]], distance + length(part, edge), improved);
+  }
+
+  /// Lists the slot in `improved` if `distance` is its best so far, unless it is waiting already. Thread-safe.
+  void offer(Slot slot, double distance, std::vector<Slot>& improved) {
+    const std::atomic_ref best(distances_[slot]);
+    for (double known = best.load(std::memory_order_relaxed); distance < known;) {
+      if (!best.compare_exchange_weak(known, distance, std::memory_order_relaxed)) continue;
+      if (!std::atomic_ref(is_waiting_[slot]).exchange(true, std::memory_order_relaxed)) improved.push_back(slot);
+      return;
+    }
+  }
+
+  /// A ghost remembers the best distance that it has sent, so only a better one crosses the network again.
+  void pass_on_improvements() {
+    std::vector<Slot> ghosts;
+    for (Improved& found : improved_) {
+      for (const Slot slot : found.slots) (slot < shard_.owned() ? waiting_ : ghosts).push_back(slot);
+      found.slots.clear();
+    }
+    for (const Slot ghost : ghosts) is_waiting_[ghost] = false;
+    shard_.send_to_owners(
+        ghosts, [this](Slot ghost) { return distances_[ghost]; },
+        [this](Slot slot, double distance) { offer(slot, distance, waiting_); });
+  }
+
+  Shard& shard_;
+  MemberArray<double> distances_;
+  MemberArray<bool> is_waiting_;
+  storage::Charge lists_charge_;
+  std::vector<Slot> waiting_;  ///< improved since their edges were last relaxed
+  std::vector<Slot> frontier_;
+  std::vector<Improved> improved_;
+};
+
+struct Hops {
+  void operator()(Gang& gang, GangRows<Adjacency>& parts, Emit<std::pair<VertexId, std::int64_t>> emit,
+                  const std::vector<VertexId>& landmarks) const {
+    Shard shard(gang, parts);
+    Search search(shard, landmarks);
+    search.run(0, [](const Shard::Part& /*part*/, Index /*edge*/) { return 1.0; });
+    search.emit_reached(emit);
+  }
+};
+
+/// The mean length ÷ the mean degree: about one edge of each vertex is shorter, so few are settled twice.
+double choose_step(const Shard& shard, const std::vector<std::span<const double>>& lengths) {
+  std::vector<double> sums(lengths.size());
+  shard.for_each_part([&](const Shard::Part& part, unsigned /*thread*/) {
+    double sum = 0;
+    part.adjacency.for_each_edge([&](Index edge, Index source, Index target) {
+      const double length = lengths[part.number][edge];
+      if (!(length >= 0))
+        throw UsageError(fmt::format("shortest paths need lengths of 0 or more, and the edge between {} and {} has {}",
+                                     part.adjacency.mirror_ids[source], part.adjacency.ids[target], length));
+      sum += std::isfinite(length) ? length : 0;
+    });
+    sums[part.number] = sum;
+  });
+  std::array<double, 2> totals{};
+  auto& [length, edges] = totals;
+  for (std::size_t part = 0; part < lengths.size(); ++part) {
+    length += sums[part];
+    edges += static_cast<double>(lengths[part].size());
+  }
+  shard.gang().all_reduce(std::span(totals), Reduce::sum);
+  return edges == 0 ? 0 : length / edges * std::min(1.0, static_cast<double>(shard.vertices_in_graph()) / edges);
+}
+
+struct Distances {
+  void operator()(Gang& gang, GangRows<WeightedBlock>& blocks, Emit<std::pair<VertexId, double>> emit,
+                  const std::vector<VertexId>& landmarks) const {
+    Shard shard(gang, blocks);
+    std::vector<std::span<const double>> lengths;
+    for (const WeightedBlock& block : blocks) lengths.push_back(block.edge_values.span());
+    const double step = choose_step(shard, lengths);
+    Search search(shard, landmarks);
+    search.run(step, [&lengths](const Shard::Part& part, Index edge) { return lengths[part.number][edge]; });
+    search.emit_reached(emit);
+  }
+};
+
+}  // namespace
+
+Vertices<std::int64_t> hops_to(const Topology& graph, const std::vector<VertexId>& landmarks) {
+  return graph.adjacency().barrier(kGraphMembers).map_partitions<std::pair<VertexId, std::int64_t>>(Hops(), landmarks);
+}
+
+Vertices<double> distances_to(const Topology& graph, const Rdd<Column<double>>& lengths,
+                              const std::vector<VertexId>& landmarks) {
+  const auto weighted = [](const Adjacency& part, const Column<double>& values) {
+    return WeightedBlock{part, {}, values};
+  };
+  return zip_blocks<WeightedBlock>(graph.adjacency(), lengths, weighted)
+      .barrier(kGraphMembers)
+      .map_partitions<std::pair<VertexId, double>>(Distances(), landmarks);
+}
+
+}  // namespace sluice::graph
