@@ -82,6 +82,9 @@ class Context {
     return Rdd<T>(rdd::lent_source(*driver_, array.name(), rdd::recipe<rdd::ReadLent<T>>()));
   }
 
+  /// Starts a lineage, for the front ends' own readers.
+  [[nodiscard]] rdd::DatasetPtr adopt(rdd::DatasetSpec spec) const;
+
   /// Returns once every rank has the value.
   template <class T>
   [[nodiscard]] Broadcast<T> broadcast(T value) {
@@ -149,7 +152,6 @@ class Context {
   [[nodiscard]] Rdd<T> source(rdd::DatasetSpec spec) const {
     return Rdd<T>(adopt(std::move(spec)));
   }
-  [[nodiscard]] rdd::DatasetPtr adopt(rdd::DatasetSpec spec) const;
   [[nodiscard]] rdd::SourceCut cut(Count partitions) const { return {partitions, settings_.partitions}; }
   [[nodiscard]] std::uint64_t publish(executor::Broadcasts::Value value, FunctionRef<SharedBytes()> encode);
   void retract(std::uint64_t broadcast);
