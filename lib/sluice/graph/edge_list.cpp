@@ -86,10 +86,10 @@ struct ReadEdges {
 template <class ED>
 Rdd<Edge<ED>> read(const Context& context, const std::string& pattern, EdgeListOptions options) {
   // The files are cut as text is, and only the reader differs.
-  rdd::DatasetSpec spec = rdd::text_source({pattern}, context.cut(options.partitions));
+  rdd::DatasetSpec spec = rdd::text_source({pattern}, {options.partitions, context.settings().partitions});
   spec.name = "edge_list";
   spec.recipe = rdd::recipe<ReadEdges<ED>>(options.large_ids);
-  return context.source<Edge<ED>>(std::move(spec));
+  return Rdd<Edge<ED>>(context.adopt(std::move(spec)));
 }
 
 }  // namespace
