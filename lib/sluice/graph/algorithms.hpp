@@ -1,4 +1,4 @@
-// The built-in graph algorithms. Each is lazy, runs as one barrier stage, and gives a row for each vertex, which
+// The built-in graph algorithms. Each runs as one barrier stage, and gives a row for each vertex, which
 // Graph::outer_join_vertices can put back on the graph. A Graph is a Topology, so any will do as the first argument.
 #pragma once
 #include <vector>

@@ -156,7 +156,7 @@ struct Components {
 }  // namespace
 
 Vertices<VertexId> connected_components(const Topology& graph) {
-  return graph.adjacency().barrier(kGraphMembers).map_partitions<Labelled>(Components());
+  return in_gang(graph.adjacency()).map_partitions<Labelled>(Components());
 }
 
 }  // namespace sluice::graph

@@ -7,8 +7,8 @@
 namespace sluice::graph {
 
 /// A Topology with a value on each vertex and each edge, of any types that can be rows and have a default.
-/// It is a cheap, immutable handle, and as lazy as a dataset. The structure, the vertices' values and the edges' values
-/// are cached apart, so an operation that changes one shares the others.
+/// It is a cheap, immutable handle. The structure, the vertices' values and the edges' values are cached apart, so an
+/// operation that changes one shares the others. Operations are lazy, but one that needs a gang builds the graph first.
 ///
 /// Arguments after a function are sent with it. Where there are several functions, use sluice::with(f, extra...).
 template <class VD = Nothing, class ED = Nothing>
@@ -148,7 +148,7 @@ class Graph : public Topology {
   /// The result has the vertices that were sent any. merge(total, message) is associative and commutative.
   template <class M, class Send, class Merge>
   [[nodiscard]] Vertices<M> aggregate_messages(Send send, Merge merge) const {
-    return blocks().barrier(kGraphMembers).template map_partitions<std::pair<VertexId, M>>(
+    return in_gang(blocks()).template map_partitions<std::pair<VertexId, M>>(
         AggregateMessages<VD, ED, M>(), with(send), with(merge));
   }
 
@@ -156,7 +156,7 @@ class Graph : public Topology {
   /// each vertex that is sent anything gets update(id, value, merged message), until nothing is sent.
   template <class M, class Update, class Send, class Merge>
   [[nodiscard]] Graph pregel(const M& initial, Update update, Send send, Merge merge, PregelOptions options = {}) const {
-    const auto values = blocks().barrier(kGraphMembers).template map_partitions<NumberedColumn<VD>>(
+    const auto values = in_gang(blocks()).template map_partitions<NumberedColumn<VD>>(
         Pregel<VD, ED, M>{options}, initial, with(update), with(send), with(merge));
     return {*this, back_in_partitions(values), edge_values_};
   }
@@ -223,7 +223,7 @@ class Graph : public Topology {
   }
   [[nodiscard]] Rdd<Mirrored> mirrored_blocks() const {
     const auto fetched =
-        vertex_blocks().barrier(kGraphMembers).template map_partitions<NumberedColumn<VD>>(FetchMirrors<VD, Nothing>());
+        in_gang(vertex_blocks()).template map_partitions<NumberedColumn<VD>>(FetchMirrors<VD, Nothing>());
     return zip_blocks<Mirrored>(blocks(), back_in_partitions(fetched),
                                 [](const Block<VD, ED>& block, const Column<VD>& values) { return Mirrored{block, values}; });
   }

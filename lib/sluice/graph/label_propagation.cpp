@@ -80,7 +80,7 @@ struct LabelPropagation {
 }  // namespace
 
 Vertices<VertexId> label_propagation(const Topology& graph, unsigned rounds) {
-  return graph.both_ways().adjacency().barrier(kGraphMembers).map_partitions<Labelled>(LabelPropagation{rounds});
+  return in_gang(graph.both_ways().adjacency()).map_partitions<Labelled>(LabelPropagation{rounds});
 }
 
 }  // namespace sluice::graph

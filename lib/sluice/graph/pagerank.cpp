@@ -97,7 +97,7 @@ struct PageRank {
 Vertices<double> run(const Topology& graph, PageRank program) {
   if (!(1 - program.reset < 1 && program.reset <= 1))
     throw UsageError(fmt::format("PageRank's reset probability must be above 0 and at most 1, not {}", program.reset));
-  return graph.adjacency().barrier(kGraphMembers).map_partitions<Ranked>(program);
+  return in_gang(graph.adjacency()).map_partitions<Ranked>(program);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <bit>
 #include <exception>
 #include <limits>
+#include <ranges>
 
 namespace sluice::graph {
 namespace {
@@ -85,8 +86,7 @@ void Shard::connect() {
     }
   });
 
-  exports_ = gang_.all_to_all(imports);
-  exports_charge_ = reserve(gang_, serial::heap_bytes(exports_));
+  swap_ghost_lists(imports);
 }
 
 std::vector<Index> Shard::number_ghosts(PartitionId owner, std::span<std::uint64_t> seen, std::span<Slot> numbers) {
@@ -110,22 +110,12 @@ std::vector<Index> Shard::number_ghosts(PartitionId owner, std::span<std::uint64
   return distinct;
 }
 
-std::byte* Shard::packing_space(std::size_t width) {
-  std::size_t bytes = 0;
-  for (const auto& slots : exports_) bytes += slots.size() * width;
-  if (bytes > packed_.span().size()) packed_ = MemberArray<std::byte>(gang_, bytes);
-  return packed_.span().data();
-}
-
-void Shard::for_each_run_of_exports(FunctionRef<void(std::span<const Slot>, std::size_t)> work) const {
-  constexpr std::size_t kRun = 1U << 16U;
-  std::vector<std::pair<std::span<const Slot>, std::size_t>> runs;
-  for (std::size_t offset = 0; const std::span<const Slot> slots : exports_) {
-    for (std::size_t at = 0; at < slots.size(); at += kRun)
-      runs.emplace_back(slots.subspan(at, std::min(kRun, slots.size() - at)), offset + at);
-    offset += slots.size();
-  }
-  parallel_for(runs.size(), [&](std::size_t run, unsigned /*thread*/) { work(runs[run].first, runs[run].second); });
+void Shard::swap_ghost_lists(const std::vector<std::vector<Slot>>& imports) {
+  const std::vector<std::vector<Slot>> wanted = gang_.all_to_all(imports);
+  first_export_ = {0};
+  for (const auto& slots : wanted) first_export_.push_back(first_export_.back() + slots.size());
+  exports_ = MemberArray<Slot>(gang_, first_export_.back());
+  std::ranges::copy(std::views::join(wanted), exports_.span().begin());
 }
 
 void Shard::parallel_for(std::size_t tasks, FunctionRef<void(std::size_t, unsigned)> work) const {
@@ -144,6 +134,13 @@ void Shard::parallel_for(std::size_t tasks, FunctionRef<void(std::size_t, unsign
     }
   }
   if (error) std::rethrow_exception(error);
+}
+
+void Shard::parallel_ranges(std::size_t count, std::size_t grain,
+                            FunctionRef<void(std::size_t, std::size_t, unsigned)> work) const {
+  parallel_for(ceil_div(count, grain), [&](std::size_t task, unsigned thread) {
+    work(task * grain, std::min(count, (task + 1) * grain), thread);
+  });
 }
 
 void Shard::for_each_part(FunctionRef<void(const Part&, unsigned)> work) const {

@@ -5,12 +5,17 @@
 
 #include "sluice/graph/adjacency.hpp"
 #include "sluice/graph/member_array.hpp"
-#include "sluice/rdd/gang_rows.hpp"
+#include "sluice/rdd/rdd.hpp"
 
 namespace sluice::graph {
 
-/// Every graph algorithm is one gang with a member a rank, whose threads share out its partitions.
-inline constexpr Members kGraphMembers = Members::per_rank_without_mpi;
+/// A gang with a member a rank, whose threads share out its partitions. A member would compute its rows on one thread,
+/// so an ordinary job first fills the caches behind them, on every slot.
+template <class Row>
+[[nodiscard]] Barrier<Row> in_gang(const Rdd<Row>& rows) {
+  rows.for_each([](const Row& /*row*/) {});
+  return rows.barrier(Members::per_rank_without_mpi);
+}
 
 /// The position of a vertex in a member's arrays. First come the vertices that it owns, partition by partition. Then
 /// come its *ghosts*: other members' vertices that its partitions mirror, once each, member by member.
@@ -61,7 +66,7 @@ class Shard {
   /// Member `size()` gives slots().
   [[nodiscard]] Slot first_ghost_from(int member) const { return first_ghost_[member]; }
   /// The vertices of this member that another has as ghosts, in the order in which it has them.
-  [[nodiscard]] std::span<const Slot> exports_to(int member) const { return exports_[member]; }
+  [[nodiscard]] std::span<const Slot> exports_to(int member) const { return exports_.span().subspan(first_export_[member], first_export_[member + 1] - first_export_[member]); }
 
   [[nodiscard]] std::int64_t vertices_in_graph() const { return first_address_.back(); }
   /// Of slot 0.
@@ -71,6 +76,9 @@ class Shard {
 
   /// Calls work(task, thread) for each task below `tasks`, on the member's threads. Rethrows the first error.
   void parallel_for(std::size_t tasks, FunctionRef<void(std::size_t, unsigned)> work) const;
+  /// Calls work(begin, end, thread) likewise, for runs of at most `grain` that make up [0, count).
+  void parallel_ranges(std::size_t count, std::size_t grain,
+                       FunctionRef<void(std::size_t, std::size_t, unsigned)> work) const;
   /// Calls work(part, thread) likewise.
   void for_each_part(FunctionRef<void(const Part&, unsigned)> work) const;
 
@@ -87,18 +95,19 @@ class Shard {
   template <serial::Flat T>
   void refresh_ghosts(std::span<T> values) {
     if (gang_.size() == 1) return;
+    constexpr std::size_t kValuesPerTask = 1U << 16U;
+    const std::span<const Slot> exports = exports_.span();
+    if (packed_.span().size() < exports.size() * sizeof(T)) packed_ = MemberArray<std::byte>(gang_, exports.size() * sizeof(T));
+    T* const packed = reinterpret_cast<T*>(packed_.span().data());
+    parallel_ranges(exports.size(), kValuesPerTask, [&](std::size_t begin, std::size_t end, unsigned /*thread*/) {
+      for (std::size_t i = begin; i < end; ++i) packed[i] = values[exports[i]];
+    });
     std::vector<std::span<const T>> outgoing;
     std::vector<std::span<T>> incoming;
-    T* packed = reinterpret_cast<T*>(packing_space(sizeof(T)));
     for (int member = 0; member < gang_.size(); ++member) {
-      outgoing.emplace_back(packed, exports_[member].size());
+      outgoing.emplace_back(packed + first_export_[member], exports_to(member).size());
       incoming.push_back(values.subspan(first_ghost_[member], first_ghost_[member + 1] - first_ghost_[member]));
-      packed += exports_[member].size();
     }
-    for_each_run_of_exports([&](std::span<const Slot> slots, std::size_t offset) {
-      T* out = reinterpret_cast<T*>(packed_.span().data()) + offset;
-      for (const Slot slot : slots) *out++ = values[slot];
-    });
     gang_.all_to_all(outgoing, incoming);
   }
 
@@ -106,9 +115,11 @@ class Shard {
   template <class T, class Chosen, class Receive>
   void send_to_ghosts(std::span<T> values, Chosen chosen, Receive receive) {
     Letters<T> outgoing(gang_.size());
-    for (int member = 0; member < gang_.size(); ++member)
-      for (Slot i = 0; i < exports_[member].size(); ++i)
-        if (const Slot slot = exports_[member][i]; chosen(slot)) outgoing[member].emplace_back(i, values[slot]);
+    for (int member = 0; member < gang_.size(); ++member) {
+      const std::span<const Slot> exports = exports_to(member);
+      for (Slot i = 0; i < exports.size(); ++i)
+        if (chosen(exports[i])) outgoing[member].emplace_back(i, values[exports[i]]);
+    }
     post(outgoing, [&](int member, Slot i, T& value) { receive(first_ghost_[member] + i, std::move(value)); });
   }
 
@@ -121,7 +132,7 @@ class Shard {
       const int member = run_of(first_ghost_, ghost);
       outgoing[member].emplace_back(ghost - first_ghost_[member], take(ghost));
     }
-    post(outgoing, [&](int member, Slot i, T& value) { receive(exports_[member][i], std::move(value)); });
+    post(outgoing, [&](int member, Slot i, T& value) { receive(exports_to(member)[i], std::move(value)); });
   }
 
  private:
@@ -147,10 +158,8 @@ class Shard {
   void connect();
   /// Numbers the distinct vertices that the parts mirror from one partition, and returns their indexes there.
   [[nodiscard]] std::vector<Index> number_ghosts(PartitionId owner, std::span<std::uint64_t> seen, std::span<Slot> numbers);
-  /// Room for all exports, at `width` bytes each.
-  [[nodiscard]] std::byte* packing_space(std::size_t width);
-  /// Calls work(slots, the position of the first among all exports), in parallel.
-  void for_each_run_of_exports(FunctionRef<void(std::span<const Slot>, std::size_t)> work) const;
+  /// Tells each member which of its vertices this one has as ghosts.
+  void swap_ghost_lists(const std::vector<std::vector<Slot>>& imports);
 
   Gang& gang_;
   std::vector<Part> parts_;
@@ -158,8 +167,8 @@ class Shard {
   MemberArray<Slot> mirror_slots_;
   std::vector<Slot> first_ghost_;       ///< by member, and then slots()
   std::vector<Address> first_address_;  ///< by member, and then the number of vertices
-  std::vector<std::vector<Slot>> exports_;
-  storage::Charge exports_charge_;
+  std::vector<std::size_t> first_export_;  ///< by member, and then the number of exports
+  MemberArray<Slot> exports_;
   MemberArray<std::byte> packed_;
 };
 

@@ -43,10 +43,8 @@ class Search {
   void run(double step, Length length) {
     constexpr std::size_t kVerticesPerTask = 256;
     while (take_nearest(step)) {
-      shard_.parallel_for(ceil_div(frontier_.size(), kVerticesPerTask), [&](std::size_t task, unsigned thread) {
-        const auto rest = std::span(frontier_).subspan(task * kVerticesPerTask);
-        for (const Slot slot : rest.first(std::min(rest.size(), kVerticesPerTask)))
-          relax_edges(slot, length, improved_[thread].slots);
+      shard_.parallel_ranges(frontier_.size(), kVerticesPerTask, [&](std::size_t begin, std::size_t end, unsigned thread) {
+        for (std::size_t i = begin; i < end; ++i) relax_edges(frontier_[i], length, improved_[thread].slots);
       });
       pass_on_improvements();
     }
@@ -169,7 +167,7 @@ struct Distances {
 }  // namespace
 
 Vertices<std::int64_t> hops_to(const Topology& graph, const std::vector<VertexId>& landmarks) {
-  return graph.adjacency().barrier(kGraphMembers).map_partitions<std::pair<VertexId, std::int64_t>>(Hops(), landmarks);
+  return in_gang(graph.adjacency()).map_partitions<std::pair<VertexId, std::int64_t>>(Hops(), landmarks);
 }
 
 Vertices<double> distances_to(const Topology& graph, const Rdd<Column<double>>& lengths,
@@ -177,8 +175,7 @@ Vertices<double> distances_to(const Topology& graph, const Rdd<Column<double>>& 
   const auto weighted = [](const Adjacency& part, const Column<double>& values) {
     return WeightedBlock{part, {}, values};
   };
-  return zip_blocks<WeightedBlock>(graph.adjacency(), lengths, weighted)
-      .barrier(kGraphMembers)
+  return in_gang(zip_blocks<WeightedBlock>(graph.adjacency(), lengths, weighted))
       .map_partitions<std::pair<VertexId, double>>(Distances(), landmarks);
 }
 
