@@ -94,9 +94,18 @@ std::vector<executor::Transfer> transfers_for(std::span<const TaskInputs> tasks,
   return transfers;
 }
 
+/// The rank of each task, when each rank has a run of them.
+std::vector<int> ranks_in_runs(std::size_t tasks, std::span<const unsigned> capacities) {
+  const std::uint64_t all = std::accumulate(capacities.begin(), capacities.end(), std::uint64_t{0});
+  std::vector<int> ranks;
+  std::uint64_t before = 0;
+  for (int rank = 0; const unsigned capacity : capacities) ranks.resize(even_cut(tasks, all, before += capacity), rank++);
+  return ranks;
+}
+
 }  // namespace
 
-Placement place_tasks(std::span<const TaskInputs> tasks, std::span<const unsigned> capacities) {
+Placement place_tasks(std::span<const TaskInputs> tasks, std::span<const unsigned> capacities, bool fills_cache) {
   Placement placement{std::vector<int>(tasks.size(), kNoRank), {}};
   std::vector<Demand> demands;
   double total = 0;
@@ -111,8 +120,9 @@ Placement place_tasks(std::span<const TaskInputs> tasks, std::span<const unsigne
 
   const double share = total / std::accumulate(capacities.begin(), capacities.end(), 0.0);
   Loads loads(capacities);
+  const std::vector<int> in_runs = ranks_in_runs(fills_cache ? tasks.size() : 0, capacities);
   for (const Demand& demand : demands) {
-    const int near = demand.nearest;
+    const int near = fills_cache && !demand.mostly_cached ? in_runs[demand.task] : demand.nearest;
     const bool stays = loads.can_run(near) &&
                        (demand.mostly_cached || loads.with(near, 0) == 0 || loads.with(near, demand.cost / 2) <= share);
     const int rank = stays ? near : loads.lightest();

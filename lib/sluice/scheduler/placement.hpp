@@ -16,6 +16,8 @@ struct Placement {
 /// A task goes to the rank that holds most of its cached input: moving a block costs more than reading it. One that
 /// reads mostly shuffled input goes, largest first, to the rank that holds most of that if the rank has less than its
 /// share of the bytes, and otherwise to the least loaded. `capacities` are the tasks that each rank can run at once.
-[[nodiscard]] Placement place_tasks(std::span<const TaskInputs> tasks, std::span<const unsigned> capacities);
+/// If the tasks fill a cache, its first choice is instead the rank that a gang would give its partition to.
+[[nodiscard]] Placement place_tasks(std::span<const TaskInputs> tasks, std::span<const unsigned> capacities,
+                                    bool fills_cache);
 
 }  // namespace sluice::scheduler

@@ -149,7 +149,7 @@ void Scheduler::start_stage(Goal& goal, const StagePlanner& planner, TaskGroup g
   if (std::ranges::max(capacities) == 0) refuse_for_want_of_ranks(id, stage, slots());
   for (std::size_t member = 0; member < stage.seats.size(); ++member)
     stage.inputs[member].home = stage.seats[member].rank;
-  Placement placement = place_tasks(stage.inputs, capacities);
+  Placement placement = place_tasks(stage.inputs, capacities, stage.fills_cache);
   stage.unlaunched.resize(stage.unfinished);
   for (std::size_t index = 0; index < stage.unfinished; ++index) {
     PendingTask& task = stage.unlaunched[index];
