@@ -3,9 +3,10 @@
 # shellcheck source=tests/support/check.sh
 source "$(dirname -- "$0")/../support/check.sh"
 # shellcheck source=launch/common.sh
-python=$(source "$checkout/launch/common.sh" && find_environment "$checkout/tests/oracle/environment.yml" && echo "$prefix/bin/python") ||
+source "$checkout/launch/common.sh"
+find_environment "$checkout/tests/oracle/environment.yml" ||
   skip 'h5py needs micromamba, mamba or conda on PATH'
-oracle() { "$python" "$checkout/tests/oracle/hdf5_oracle.py" "$@"; }
+oracle() { "$prefix/bin/python" "$checkout/tests/oracle/hdf5_oracle.py" "$@"; }
 
 # expect_one_line TEXT COMMAND...
 expect_one_line() {

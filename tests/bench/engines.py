@@ -19,9 +19,10 @@ DATA_WORKLOADS = ("wordcount", "sort", "reduce", "join")
 ITERATIVE_WORKLOADS = ("pagerank", "kmeans", "logreg")
 MAIN_WORKLOADS = (*DATA_WORKLOADS, *ITERATIVE_WORKLOADS, "tasks", "jobs", "barrier", "startup")
 GRAPH_WORKLOADS = ("components", "triangles", "shortest-paths", "label-propagation")
-WORKLOADS = (*MAIN_WORKLOADS, *GRAPH_WORKLOADS, "linreg", "pca", "gbt", "mlp", "als")
+HDF5_WORKLOADS = ("hdf5-sum", "hdf5-gzip-sum", "hdf5-gzip-write")
+WORKLOADS = (*MAIN_WORKLOADS, *HDF5_WORKLOADS, *GRAPH_WORKLOADS, "linreg", "pca", "gbt", "mlp", "als")
 # The others' results depend on each engine's random start, ties or scaling.
-EXACT_WORKLOADS = (*DATA_WORKLOADS, "tasks", "jobs", "barrier", "startup", "components", "triangles", "shortest-paths")
+EXACT_WORKLOADS = (*DATA_WORKLOADS, *HDF5_WORKLOADS, "tasks", "jobs", "barrier", "startup", "components", "triangles", "shortest-paths")
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def spark() -> Engine:
     return Engine(
         "Spark",
         [*command, "--class", "SparkPeer", str(jar)],
-        tuple(name for name in WORKLOADS if name != "mlp"),  # its perceptron has no mini-batches
+        tuple(name for name in WORKLOADS if name not in (*HDF5_WORKLOADS, "mlp")),  # its perceptron has no mini-batches
         variants=("", "-df"),
         environment={"SPARK_HOME": str(home), "JAVA_HOME": str(java_home), "SPARK_LOCAL_IP": "127.0.0.1"},
     )
@@ -126,6 +127,7 @@ PEERS: dict[str, Callable[[], Engine]] = {
     "handwritten": handwritten,
     "spark": spark,
     "sklearn": scikit_learn,
+    "h5py": lambda: Engine("h5py", [sys.executable, str(HERE / "h5py_peer.py")], HDF5_WORKLOADS),
     "duckdb": lambda: dataframe_engine("DuckDB"),
     "polars": lambda: dataframe_engine("Polars"),
 }

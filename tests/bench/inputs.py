@@ -52,6 +52,17 @@ def write_points(path: Path, rng: np.random.Generator, count: int) -> None:
         out["features"], out["labels"] = features, labels
 
 
+def write_values(path: Path, rng: np.random.Generator, count: int) -> None:
+    """A random walk in steps of 1/1024, so that any order of adding gives the same sum; once plain and once compressed."""
+    chunk = min(2**17, count)
+    with h5py.File(path, "w") as out:
+        plain = out.create_dataset("contiguous", (count,), "f8")
+        compressed = out.create_dataset("gzip", (count,), "f8", chunks=(chunk,), compression=4, shuffle=True)
+        for start in range(0, count, chunk):
+            walk = np.cumsum(rng.integers(-1000, 1001, min(chunk, count - start))) / 1024
+            plain[start : start + chunk] = compressed[start : start + chunk] = walk
+
+
 def make_missing_inputs(folder: Path, scale: float) -> None:
     """Fills `folder` unless it has the inputs already. Raises ValueError if those are of another scale."""
     records = folder / "records.bin"
@@ -65,6 +76,7 @@ def make_missing_inputs(folder: Path, scale: float) -> None:
         (records, write_records, record_count),
         (folder / "edges.txt", write_edges, int(2**24 * scale)),
         (folder / "points.h5", write_points, int(2_000_000 * scale)),
+        (folder / "values.h5", write_values, int(2**28 * scale)),
     ):
         if not path.exists():
             unfinished = path.with_suffix(".unfinished")

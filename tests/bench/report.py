@@ -24,6 +24,9 @@ TIME_TARGETS = {
     "jobs": {"Spark": 1 / 50},
     "barrier": {"Spark": 1 / 1000},
     "startup": {"Spark": 1 / 20},
+    "hdf5-sum": {"h5py": 1.0},
+    "hdf5-gzip-sum": {"h5py": 0.5},
+    "hdf5-gzip-write": {"h5py": 0.5},
 }
 OTHER_TIME_TARGETS = {"Spark": 1 / 10, "scikit-learn": 1.0}
 ALLOWANCE_FOR_RANKS = 1.3
@@ -83,7 +86,7 @@ def first_line(*command: str) -> str:
 def machine_description() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     tools = [first_line(tool, "--version") for tool in ("sluice", "g++", "mpirun")]
-    peers = [f"{package} {version(package)}" for package in ("pyspark", "duckdb", "polars", "scikit-learn")]
+    peers = [f"{package} {version(package)}" for package in ("pyspark", "duckdb", "polars", "scikit-learn", "h5py")]
     return (
         f"{model[1] if model else platform.machine()}, {CORES} cores, {MEMORY_BYTES / 2**30:.0f} GiB, "
         f"{platform.system()} {platform.release()}.\n{'; '.join(tools + peers)}."
