@@ -33,8 +33,8 @@ double norm(std::span<const double> row) { return std::sqrt(dot(row, row)); }
 /// Gram-Schmidt, twice over so that rounding leaves nothing. It drops rows that add no direction.
 Matrix orthonormalised(Matrix rows, MatrixView basis) {
   for (int pass = 0; pass < 2 && rows.rows > 0; ++pass) {
-    std::vector<double> lengths;
-    for (std::size_t r = 0; r < rows.rows; ++r) lengths.push_back(norm(rows.row(r)));
+    std::vector<double> lengths(rows.rows);
+    for (std::size_t r = 0; r < rows.rows; ++r) lengths[r] = norm(rows.row(r));
     if (basis.rows > 0) {
       Matrix overlaps = product(basis, transposed(rows.view()).view());
       for (double& overlap : overlaps.values) overlap = -overlap;

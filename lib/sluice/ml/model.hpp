@@ -60,12 +60,12 @@ template <Predictor M>
 template <Predictor M>
 [[nodiscard]] Rdd<Prediction> predict(const M& model, const Features& features) {
   features.require_columns(M::kKind, model.columns());
-  return features.blocks().flat_map(
-      [](const FeatureBlock& block, const M& shipped) {
+  return features.blocks().flat_map<Prediction>(
+      [](const FeatureBlock& block, Emit<Prediction> emit, const M& shipped) {
         std::vector<Prediction> predictions(block.rows);
         shipped.predict(block.view(), block.labels, predictions);
         for (std::size_t r = 0; r < block.labels.size(); ++r) predictions[r].label = block.labels[r];
-        return predictions;
+        for (const Prediction& prediction : predictions) emit(prediction);
       },
       model);
 }

@@ -34,7 +34,7 @@ struct Leaders {
   Vector indices[kRowVectors];
 };
 
-/// Meets the centres from `first` on, and fetches a number of `upcoming` for each step.
+/// Meets kCentresAtOnce centres from `first` on, and meanwhile fetches `fetch_step` rows from `upcoming` on.
 inline void meet_centres(const double* packed, const CentreSet& set, std::size_t first, Leaders& leaders,
                          const double* upcoming, std::size_t fetch_step) {
   const double* centres[kCentresAtOnce];

@@ -28,10 +28,11 @@ inline void multiply_tile(Strided a, const Vector* panel, std::size_t depth, dou
   const double* rows[kTileRows];
   for (std::size_t r = 0; r < kTileRows; ++r) rows[r] = a.data + std::min(r, a.rows - 1) * a.row_step;
   Vector sums[kTileRows][kVectors] = {};
-  for (std::size_t k = 0, at = 0; k < depth; ++k, at += a.depth_step)
+  for (std::size_t k = 0, at = 0; k < depth; ++k, at += a.depth_step) {
 #pragma GCC unroll 6
     for (std::size_t r = 0; r < kTileRows; ++r)
       for (std::size_t v = 0; v < kVectors; ++v) sums[r][v] += rows[r][at] * panel[2 * k + v];
+  }
 
 #pragma GCC unroll 6
   for (std::size_t r = 0; r < kTileRows; ++r)
