@@ -1,65 +1,32 @@
 // Boosted trees, the perceptron and ALS, against their definitions.
 #include <cmath>
 #include <map>
-#include <sluice/ml/als.hpp>
-#include <sluice/ml/boosted_trees.hpp>
 #include <sluice/ml/kernels.hpp>
-#include <sluice/ml/metrics.hpp>
-#include <sluice/ml/perceptron.hpp>
 #include <sluice/ml/simd/kernel_table.hpp>
 
-#include "support/jobs.hpp"
+#include "ml/samples.hpp"
 
 namespace sluice::ml {
 namespace {
 
 using test::ContainsSubstring;
 using test::context;
-
-struct Sample {
-  Matrix rows;
-  std::vector<double> labels = {};
-
-  [[nodiscard]] Features spread(int partitions) const {
-    return Features::from_arrays(context(), rows.view(), labels, Partitions{partitions});
-  }
-  [[nodiscard]] BlockView view() const { return BlockView::of(rows.view()); }
-};
+using test::greatest_difference;
+using test::Table;
 
 /// Rows are uniform within ±1, but for a third of the numbers, which are 0.
 template <class Label>
-Sample sample(std::size_t rows, std::size_t columns, std::uint64_t seed, Label label) {
-  Sample made{Matrix::zeros(rows, columns)};
+Table sample(std::size_t rows, std::size_t columns, std::uint64_t seed, Label label) {
+  Table made{Matrix::zeros(rows, columns)};
   Random random(seed);
-  for (double& value : made.rows.values) value = random.below(3) == 0 ? 0 : 2 * random.uniform() - 1;
-  for (std::size_t r = 0; r < rows; ++r) made.labels.push_back(label(made.rows.row(r)));
+  for (double& value : made.x.values) value = random.below(3) == 0 ? 0 : 2 * random.uniform() - 1;
+  for (std::size_t r = 0; r < rows; ++r) made.y.push_back(label(made.x.row(r)));
   return made;
 }
 
 double in_circle(std::span<const double> x) { return x[0] * x[0] + x[1] * x[1] < 0.4 ? 1 : -1; }
 double ring(std::span<const double> x) { return 10 * std::min(2.0, std::floor(2.5 * std::hypot(x[0], x[1]))); }
 double saddle(std::span<const double> x) { return 5000 + 300 * (x[0] * x[1] + x[2]); }
-
-Features sparse_copy(const Sample& dense, int partitions) {
-  std::vector<Labelled<SparseVector>> rows(dense.labels.size());
-  for (std::size_t r = 0; r < rows.size(); ++r) {
-    rows[r].label = dense.labels[r];
-    for (std::uint32_t c = 0; c < dense.rows.columns; ++c) {
-      if (dense.rows(r, c) == 0) continue;
-      rows[r].features.indices.push_back(c);
-      rows[r].features.values.push_back(dense.rows(r, c));
-    }
-  }
-  return Features::from_rows(context().parallelize(rows, Partitions{partitions}), dense.rows.columns);
-}
-
-double greatest_difference(std::span<const double> a, std::span<const double> b) {
-  REQUIRE(a.size() == b.size());
-  double greatest = 0;
-  for (std::size_t i = 0; i < a.size(); ++i)
-    greatest = std::isnan(a[i] - b[i]) ? HUGE_VAL : std::max(greatest, std::abs(a[i] - b[i]));
-  return greatest;
-}
 
 template <class M>
 M reloaded(const M& model) {
@@ -71,11 +38,11 @@ M reloaded(const M& model) {
 template <class Fit>
 void check_learns_every_task(Fit fit) {
   for (const auto label : {in_circle, ring}) {
-    const auto model = reloaded(fit(sample(2000, 3, 1, label).spread(5), Task::classification));
-    CHECK(accuracy(predict(model, sample(1000, 3, 2, label).spread(2))) > 0.94);
+    const auto model = reloaded(fit(sample(2000, 3, 1, label).dense(5), Task::classification));
+    CHECK(accuracy(predict(model, sample(1000, 3, 2, label).dense(2))) > 0.94);
   }
-  const auto model = reloaded(fit(sample(2000, 3, 1, saddle).spread(5), Task::regression));
-  CHECK(regression_metrics(predict(model, sample(1000, 3, 2, saddle).spread(2))).r2 > 0.97);
+  const auto model = reloaded(fit(sample(2000, 3, 1, saddle).dense(5), Task::regression));
+  CHECK(regression_metrics(predict(model, sample(1000, 3, 2, saddle).dense(2))).r2 > 0.97);
 }
 
 TEST_CASE("boosted trees learn two classes, three classes and a quantity") {
@@ -85,29 +52,29 @@ TEST_CASE("boosted trees learn two classes, three classes and a quantity") {
 
 TEST_CASE("a stump takes the split that an exhaustive search finds") {
   // More features than a histogram counts at once, and fewer values than bins.
-  const Sample data = sample(200, 70, 3, [](auto x) { return x[67] + x[5] / 2; });
+  const Table data = sample(200, 70, 3, [](auto x) { return x[67] + x[5] / 2; });
   const auto mean_and_error = [&](std::size_t feature, double cut, bool left) {
     std::vector<double> side;
-    for (std::size_t r = 0; r < data.labels.size(); ++r)
-      if ((data.rows(r, feature) <= cut) == left) side.push_back(data.labels[r]);
+    for (std::size_t r = 0; r < data.y.size(); ++r)
+      if ((data.x(r, feature) <= cut) == left) side.push_back(data.y[r]);
     const double mean = std::reduce(side.begin(), side.end()) / static_cast<double>(side.size());
     return std::pair(mean,
                      side.size() < 20 ? HUGE_VAL : dot(side, side) - mean * mean * static_cast<double>(side.size()));
   };
   std::tuple<double, std::size_t, double> best{HUGE_VAL, 0, 0};
-  for (std::size_t i = 0; i < data.rows.values.size(); ++i) {
-    const auto [feature, cut] = std::pair(i % data.rows.columns, data.rows.values[i]);
+  for (std::size_t i = 0; i < data.x.values.size(); ++i) {
+    const auto [feature, cut] = std::pair(i % data.x.columns, data.x.values[i]);
     best = std::min(
         best, {mean_and_error(feature, cut, true).second + mean_and_error(feature, cut, false).second, feature, cut});
   }
   const auto [error, feature, cut] = best;
-  std::vector<double> expected(data.labels.size());
+  std::vector<double> expected(data.y.size());
   for (std::size_t r = 0; r < expected.size(); ++r)
-    expected[r] = mean_and_error(feature, cut, data.rows(r, feature) <= cut).first;
+    expected[r] = mean_and_error(feature, cut, data.x(r, feature) <= cut).first;
 
   const auto stump =
-      fit_boosted_trees(data.spread(7), {.task = Task::regression, .rounds = 1, .depth = 1, .learning_rate = 1});
-  CHECK(greatest_difference(stump.scores(data.view()).values, expected) < 1e-7);
+      fit_boosted_trees(data.dense(7), {.task = Task::regression, .rounds = 1, .depth = 1, .learning_rate = 1});
+  CHECK(greatest_difference(stump.scores(BlockView::of(data.x.view())).values, expected) < 1e-7);
   CHECK(std::abs(stump.summary.loss - error / 2 / 200) < 1e-9);
 }
 
@@ -122,17 +89,17 @@ TEST_CASE("a histogram counts more rows than its packed cells hold") {
 }
 
 TEST_CASE("trees do not depend on where the rows are, or on whether they are sparse") {
-  const Sample data = sample(1500, 4, 4, ring);
+  const Table data = sample(1500, 4, 4, ring);
   const BoostingOptions options{.rounds = 10, .bins = 40};
   std::vector<double> losses;
   const BoostedTrees whole =
-      fit_boosted_trees(data.spread(1), options, [&](const Progress& each) { losses.push_back(each.loss); });
-  CHECK(fit_boosted_trees(data.spread(7), options).trees == whole.trees);
-  CHECK(fit_boosted_trees(sparse_copy(data, 4), options).trees == whole.trees);
+      fit_boosted_trees(data.dense(1), options, [&](const Progress& each) { losses.push_back(each.loss); });
+  CHECK(fit_boosted_trees(data.dense(7), options).trees == whole.trees);
+  CHECK(fit_boosted_trees(data.sparse(4), options).trees == whole.trees);
   CHECK(reloaded(whole).trees == whole.trees);
   REQUIRE(losses.size() == 10);
   CHECK(std::ranges::is_sorted(losses, std::greater()));
-  CHECK(std::abs(losses.back() - log_loss(predict(whole, data.spread(3)))) < 1e-12);
+  CHECK(std::abs(losses.back() - log_loss(predict(whole, data.dense(3)))) < 1e-12);
 }
 
 TEST_CASE("a tree whose file has a cycle is refused") {
@@ -147,11 +114,13 @@ TEST_CASE("a perceptron learns two classes, three classes and a quantity") {
 }
 
 TEST_CASE("backpropagation agrees with finite differences") {
-  const Sample data = sample(13, 3, 5, ring);
+  const Table data = sample(13, 3, 5, ring);
   const Objective objective{{0, 10, 20}};
   Network network = Network::random({3, 9, 5, 3}, 1);
   NetworkPass pass;
-  const auto loss = [&] { return objective.differentiate(pass.forward(network, data.view()), data.labels); };
+  const auto loss = [&] {
+    return objective.differentiate(pass.forward(network, BlockView::of(data.x.view())), data.y);
+  };
   std::vector<double> slopes;
   for (double& parameter : network.parameters) {
     const double kept = std::exchange(parameter, parameter + 1e-6);
@@ -162,18 +131,18 @@ TEST_CASE("backpropagation agrees with finite differences") {
   }
   Network gradient = Network::zeros(network.widths);
   (void)loss();
-  pass.backward(network, data.view(), gradient);
+  pass.backward(network, BlockView::of(data.x.view()), gradient);
   CHECK(greatest_difference(gradient.parameters, slopes) < 1e-6);
 }
 
 TEST_CASE("a perceptron depends on its seed, and not on where the rows are or whether they are sparse") {
-  const Sample data = sample(700, 4, 6, in_circle);
+  const Table data = sample(700, 4, 6, in_circle);
   PerceptronOptions options{.hidden = {12}, .max_rounds = 3, .batch_rows = 33};
-  const std::vector<double> whole = fit_perceptron(data.spread(1), options).network.parameters;
-  CHECK(greatest_difference(fit_perceptron(data.spread(7), options).network.parameters, whole) < 1e-10);
-  CHECK(greatest_difference(fit_perceptron(sparse_copy(data, 4), options).network.parameters, whole) < 1e-10);
+  const std::vector<double> whole = fit_perceptron(data.dense(1), options).network.parameters;
+  CHECK(greatest_difference(fit_perceptron(data.dense(7), options).network.parameters, whole) < 1e-10);
+  CHECK(greatest_difference(fit_perceptron(data.sparse(4), options).network.parameters, whole) < 1e-10);
   options.seed = 1;
-  CHECK(greatest_difference(fit_perceptron(data.spread(1), options).network.parameters, whole) > 0.1);
+  CHECK(greatest_difference(fit_perceptron(data.dense(1), options).network.parameters, whole) > 0.1);
 }
 
 /// A matrix of rank 2, of which `share` is rated. The ids are all over the range of 64 bits.
@@ -252,7 +221,7 @@ TEST_CASE("recommendations are the best items that a user has not rated") {
 }
 
 TEST_CASE("learners refuse what they cannot fit") {
-  const Features quantities = sample(50, 3, 1, saddle).spread(2);
+  const Features quantities = sample(50, 3, 1, saddle).dense(2);
   CHECK_THROWS_WITH(fit_boosted_trees(quantities), ContainsSubstring("whole numbers"));
   CHECK_THROWS_WITH(fit_boosted_trees(quantities, {.bins = 300}),
                     ContainsSubstring("bins must be from 2 to 256, not 300"));
