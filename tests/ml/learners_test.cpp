@@ -46,8 +46,9 @@ void check_learns_every_task(Fit fit) {
 }
 
 TEST_CASE("boosted trees learn two classes, three classes and a quantity") {
-  check_learns_every_task(
-      [](const Features& rows, Task task) { return fit_boosted_trees(rows, {.task = task, .rounds = 80}); });
+  check_learns_every_task([](const Features& rows, Task task) {
+    return fit_boosted_trees(rows, {.task = task, .rounds = 30, .learning_rate = 0.3});
+  });
 }
 
 TEST_CASE("a stump takes the split that an exhaustive search finds") {
