@@ -99,7 +99,8 @@ std::vector<int> ranks_in_runs(std::size_t tasks, std::span<const unsigned> capa
   const std::uint64_t all = std::accumulate(capacities.begin(), capacities.end(), std::uint64_t{0});
   std::vector<int> ranks;
   std::uint64_t before = 0;
-  for (int rank = 0; const unsigned capacity : capacities) ranks.resize(even_cut(tasks, all, before += capacity), rank++);
+  for (int rank = 0; const unsigned capacity : capacities)
+    ranks.resize(even_cut(tasks, all, before += capacity), rank++);
   return ranks;
 }
 
