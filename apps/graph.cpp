@@ -79,7 +79,8 @@ class Job {
 
     template <class T>
     std::string operator()(const std::pair<VertexId, T>& row) const {
-      return id(row.first) + '\t' + (value == Value::id ? id(static_cast<VertexId>(row.second)) : fmt::to_string(row.second));
+      return id(row.first) + '\t' +
+             (value == Value::id ? id(static_cast<VertexId>(row.second)) : fmt::to_string(row.second));
     }
     [[nodiscard]] std::string id(VertexId vertex) const {
       return unsigned_ids ? fmt::to_string(static_cast<std::uint64_t>(vertex)) : fmt::to_string(vertex);
@@ -95,7 +96,8 @@ class Job {
       const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
       return error == std::errc() && end == text.data() + text.size();
     };
-    if (options_.unsigned_ids ? read(large) : read(id)) return options_.unsigned_ids ? static_cast<VertexId>(large) : id;
+    if (options_.unsigned_ids ? read(large) : read(id))
+      return options_.unsigned_ids ? static_cast<VertexId>(large) : id;
     throw sluice::UsageError(fmt::format("'{}' is not a vertex id", text));
   }
 
@@ -115,7 +117,9 @@ class Job {
       else
         return graph::read_edges(context_, options_.edges, how);
     }();
-    return graph::Graph<graph::Nothing, ED>::from_edges(edges.template flat_map<graph::Edge<ED>>(orient));
+    auto loaded = graph::Graph<graph::Nothing, ED>::from_edges(edges.template flat_map<graph::Edge<ED>>(orient));
+    if (loaded.num_edges() == 0) std::cerr << "sluice-graph: " << options_.edges << " has no edges\n";
+    return loaded;
   }
 
   template <class T>
@@ -143,9 +147,12 @@ using Algorithm = void (Job::*)() const;
 void declare_algorithms(CLI::App& app, Options& options, Algorithm& chosen) {
   const auto add = [&](const char* name, Algorithm algorithm, const char* summary) {
     CLI::App* const command = app.add_subcommand(name, summary)->callback([&chosen, algorithm] { chosen = algorithm; });
-    command->add_option("EDGES", options.edges, "A file, folder or glob of edges, one a line; plain, gzip or zstd")->required();
+    command->add_option("EDGES", options.edges, "A file, folder or glob of edges, one a line; plain, gzip or zstd")
+        ->required();
     command->add_option("-o,--output", options.output, "Write a line for each vertex to files in this new folder");
-    command->add_option("--partitions", options.partitions, "How many parts to cut the graph into; at least the cores in use")
+    command
+        ->add_option("--partitions", options.partitions,
+                     "How many parts to cut the graph into; at least the cores in use")
         ->check(CLI::PositiveNumber.description(""));
     command->add_flag("--unsigned-ids", options.unsigned_ids, "Ids run from 0 to 2^64 - 1, not from -2^63 to 2^63 - 1");
     return command;
@@ -163,17 +170,21 @@ void declare_algorithms(CLI::App& app, Options& options, Algorithm& chosen) {
   CLI::App* const ranks = add("pagerank", &Job::pagerank, "Print each vertex with its rank; the ranks average 1");
   allow_undirected(ranks);
   ranks->add_option("--rounds", options.rounds, "Run this many rounds")
-      ->excludes(ranks->add_option("--tolerance", options.tolerance, "Run until no rank changes by more (default: 1e-6)"));
+      ->excludes(
+          ranks->add_option("--tolerance", options.tolerance, "Run until no rank changes by more (default: 1e-6)"));
   ranks->add_option("--reset", options.reset, "The probability of a random jump (default: 0.15)");
   ranks->add_option("--top", options.top, "Print only this many, highest first")
       ->check(CLI::NonNegativeNumber.description(""))
       ->excludes("--output");
 
-  CLI::App* const paths = add("shortest-paths", &Job::shortest_paths, "Print each vertex that has a path, with its length");
+  CLI::App* const paths =
+      add("shortest-paths", &Job::shortest_paths, "Print each vertex that has a path, with its length");
   allow_undirected(paths);
   paths->add_flag("--weighted", options.weighted, "Add up the third column, instead of counting hops");
   CLI::App* const ends = paths->add_option_group("Ends")->require_option(1);
-  ends->add_option("--from", options.from, "Paths start at the nearest of these: ID,ID,...")->delimiter(',')->allow_extra_args(false);
+  ends->add_option("--from", options.from, "Paths start at the nearest of these: ID,ID,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   ends->add_option("--to", options.to, "Paths end at the nearest of these")->delimiter(',')->allow_extra_args(false);
 
   add("label-propagation", &Job::label_propagation, "Print each vertex with the label of its community")
@@ -186,8 +197,9 @@ int main(int argc, char** argv) {
   return sluice::run(argc, argv, [&](sluice::Context& context) {
     Options options;
     Algorithm chosen = nullptr;
-    CLI::App app("Runs a graph algorithm on an edge list. Vertices are printed as id<TAB>value, in the order of their ids.",
-                 "sluice-graph");
+    CLI::App app(
+        "Runs a graph algorithm on an edge list. Vertices are printed as id<TAB>value, in the order of their ids.",
+        "sluice-graph");
     declare_algorithms(app, options, chosen);
     if (const auto status = parse_arguments(app, argc, argv)) return *status;
 

@@ -8,7 +8,9 @@ namespace {
 
 namespace graph = sluice::graph;
 
-sluice::Rdd<graph::Edge<>> edges(const Bench& bench) { return graph::read_edges(bench.context, bench.folder + "/edges.txt"); }
+sluice::Rdd<graph::Edge<>> edges(const Bench& bench) {
+  return graph::read_edges(bench.context, bench.folder + "/edges.txt");
+}
 
 graph::Topology loaded(const Bench& bench) {
   graph::Topology topology = graph::Graph<>::from_edges(edges(bench)).topology();
@@ -16,9 +18,8 @@ graph::Topology loaded(const Bench& bench) {
   return topology;
 }
 
-const Workload load("graph-load", [](const Bench& bench) -> Timed {
-  return [bench] { return loaded(bench).num_vertices(); };
-});
+const Workload load("graph-load",
+                    [](const Bench& bench) -> Timed { return [bench] { return loaded(bench).num_vertices(); }; });
 
 const Workload pagerank("pagerank", [](const Bench& bench) -> Timed {
   return [topology = loaded(bench)] { return graph::static_pagerank(topology, 10).values().max(); };
@@ -26,7 +27,9 @@ const Workload pagerank("pagerank", [](const Bench& bench) -> Timed {
 
 const Workload components("components", [](const Bench& bench) -> Timed {
   return [topology = loaded(bench)] {
-    return graph::connected_components(topology).filter([](const auto& row) { return row.first == row.second; }).count();
+    return graph::connected_components(topology)
+        .filter([](const auto& row) { return row.first == row.second; })
+        .count();
   };
 });
 

@@ -40,6 +40,7 @@ expect_in err 'unsigned'
 touch empty
 expect_lines 0 sluice-graph triangles empty
 expect_lines '' sluice-graph pagerank empty
+expect_in err 'empty has no edges'
 expect_status 2 sluice-graph colour edges.txt
 expect_status 2 sluice-graph shortest-paths edges.txt
 expect_status 1 sluice-graph shortest-paths edges.txt --from 99
@@ -52,7 +53,7 @@ expect_in err "bad.txt, line 400001: the vertex id 'seven' is not a whole number
 expect_status 1 sluice run --memory 4M --slots 1 sluice-graph triangles many.txt
 expect_in err '--memory'
 
-# Prints the process of rank $2 among the descendants of process $1.
+# Prints the processes of rank $2 among the descendants of process $1. The last is the program itself.
 process_of_rank() {
   local child
   if grep -qsxz "OMPI_COMM_WORLD_RANK=$2" "/proc/$1/environ"; then echo "$1"; fi
@@ -68,7 +69,10 @@ if [[ -n ${SLUICE_MPI_HAS_ULFM-1} && -z ${SLUICE_SANITIZED:-} ]]; then
   expected=$(rounded)
   sluice run -n 3 --slots 1 "${ranking[@]}" --rounds 4000 >out 2>err </dev/null &
   launcher=$!
-  is_busy() { victim=$(process_of_rank "$launcher" 1) && [[ -n $victim ]] && (($(cut -d ' ' -f 14 "/proc/$victim/stat") > 30)); }
+  is_busy() {
+    victim=$(process_of_rank "$launcher" 1 | tail -n 1)
+    [[ -n $victim ]] && awk '{ exit $14 < 30 }' "/proc/$victim/stat"
+  }
   eventually is_busy
   kill -KILL "$victim"
   wait "$launcher" || fail "it did not outlive a rank: $(cat err)"

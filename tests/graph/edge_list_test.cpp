@@ -9,17 +9,19 @@ namespace {
 std::vector<Pair> edges_in(std::string_view text, unsigned partitions) {
   const TempFolder folder;
   std::vector<Pair> pairs;
-  for (const auto& edge : graph::read_edges(context(), folder.write("edges.txt", text), {Partitions{partitions}}).collect())
+  for (const auto& edge :
+       graph::read_edges(context(), folder.write("edges.txt", text), {Partitions{partitions}}).collect())
     pairs.emplace_back(edge.source, edge.target);
   return pairs;
 }
 
 TEST_CASE("edge lists are read as people write them", "[graph]") {
   const std::string text = GENERATE(
-      as<std::string>(), "1\t2\n30\t4\n", "1 2\n30 4", "1,2\r\n30,4\r\n", "\xEF\xBB\xBF# Nodes: 4\n% more\n1;2\n\n30|4\n",
-      "  1 ,  2  \n,,\n30   4 # why\n", "1,2,0.5,x\n30,4,,\n", "Table 1: votes\n\nvoter,candidate\n1,2\n30,4\n",
-      "Links from pages to pages\n1 2\n30 4\n", "\"a\",\"b\"\n\"1\",\"2\"\n+30,4.0\n", ",a,b\n0,1,2\n1,30,4\n",
-      "id;Target;Source\n7;2;1\n8;4;30\n", "1 2 {'weight': 3, 'x': 1}\n30 4 {}\n",
+      as<std::string>(), "1\t2\n30\t4\n", "1 2\n30 4", "1,2\r\n30,4\r\n",
+      "\xEF\xBB\xBF# Nodes: 4\n% more\n1;2\n\n30|4\n", "  1 ,  2  \n,,\n30   4 # why\n", "1,2,0.5,x\n30,4,,\n",
+      "Table 1: votes\n\nvoter,candidate\n1,2\n30,4\n", "Links from pages to pages\n1 2\n30 4\n",
+      "\"a\",\"b\"\n\"1\",\"2\"\n+30,4.0\n", ",a,b\n0,1,2\n1,30,4\n", "1.000e+00 2.00\n3e1 4\n",
+      "\tsrc\tdst\n0\t1\t2\n1\t30\t4\n", "id;Target;Source\n7;2;1\n8;4;30\n", "1 2 {'weight': 3, 'x': 1}\n30 4 {}\n",
       "%%MatrixMarket matrix coordinate pattern general\n% made up\n30 30 2\n1 2\n30 4\n");
   CAPTURE(text);
   for (const unsigned partitions : {1, 9}) CHECK(edges_in(text, partitions) == std::vector<Pair>{{1, 2}, {30, 4}});
@@ -33,15 +35,17 @@ TEST_CASE("edge lists hold any 64-bit ids, or no edges", "[graph]") {
 
 TEST_CASE("a bad line is named, with its cause", "[graph]") {
   using Case = std::pair<std::string, std::string>;
-  const Case bad = GENERATE(Case{"# a\r\n1 2\r\n\r\n3 4\r\n5\r\n", "edges.txt, line 5: '5' has no target"},
-                            Case{"1,2\n,4\n", "line 2: ',4' has no source"},
-                            Case{"1 2\n3 4\nfive six\n", "line 3: the vertex id 'five' is not a whole number"},
-                            Case{"x1 2\n3 4\n", "line 1: the vertex id 'x1'"},
-                            Case{"1 2\n3 4.5\n", "line 2: the vertex id '4.5'"},
-                            Case{"1\t2\n3\t1,024\n", "line 2: the vertex id '1,024'"},
-                            Case{"1 18446744073709551616\n", "does not fit in 64 bits"},
-                            Case{"ann bo\nbo cy\n", "but no edge"});
-  for (const unsigned partitions : {1, 9}) CHECK_THROWS_WITH(edges_in(bad.first, partitions), ContainsSubstring(bad.second));
+  const Case bad =
+      GENERATE(Case{"# a\r\n1 2\r\n\r\n3 4\r\n5\r\n", "edges.txt, line 5: '5' has no target"},
+               Case{"1,2\n,4\n", "line 2: ',4' has no source"},
+               Case{"1 2\n3 4\nfive six\n", "line 3: the vertex id 'five' is not a whole number"},
+               Case{"x1 2\n3 4\n", "line 1: the vertex id 'x1'"}, Case{"1 2\n3 4.5\n", "line 2: the vertex id '4.5'"},
+               Case{"1\t2\n3\t1,024\n", "line 2: the vertex id '1,024'"},
+               Case{"1;2\n3;1.000\n", "line 2: the vertex id '1.000'"},
+               Case{"#N/A,2\n3,4\n", "line 1: the vertex id '#N/A'"}, Case{"1,1.23457E+11\n", "may have been rounded"},
+               Case{"1 18446744073709551616\n", "does not fit in 64 bits"}, Case{"ann bo\nbo cy\n", "but no edge"});
+  for (const unsigned partitions : {1, 9})
+    CHECK_THROWS_WITH(edges_in(bad.first, partitions), ContainsSubstring(bad.second));
 }
 
 TEST_CASE("weights come from the third column, or the one so named", "[graph]") {

@@ -41,7 +41,8 @@ TEST_CASE("a subgraph keeps the edges that pass, between the vertices that pass"
   const auto kept = model.build(4).subgraph([](const auto& edge) { return edge.value < 3; },
                                             [](VertexId /*id*/, VertexId value) { return value % 3 != 0; });
   std::erase_if(model.ids, [](VertexId id) { return id % 3 == 0; });
-  std::erase_if(model.edges, [](const auto& edge) { return edge.value >= 3 || edge.source % 3 == 0 || edge.target % 3 == 0; });
+  std::erase_if(model.edges,
+                [](const auto& edge) { return edge.value >= 3 || edge.source % 3 == 0 || edge.target % 3 == 0; });
   CHECK(ends_of(kept.edges().collect()) == ends_of(model.edges));
   CHECK(by_id(kept.out_degrees()) == model.out_degrees());
 }
@@ -55,8 +56,11 @@ TEST_CASE("values of any type are mapped, joined and sent", "[graph]") {
   CHECK(by_id(people.vertices()) == ById<Text>{{1, "Ada"}, {2, "Bo"}, {3, "someone"}, {9, "Ivy"}});
 
   const auto sentences =
-      people.join_vertices(context().parallelize<Named>({{2, "b"}, {7, "x"}}), [](VertexId, const Text& a, const Text& b) { return a + b; })
-          .map_vertices([](VertexId id, const Text& name, const Text& mark) { return name + mark + std::to_string(id); }, "#")
+      people
+          .join_vertices(context().parallelize<Named>({{2, "b"}, {7, "x"}}),
+                         [](VertexId, const Text& a, const Text& b) { return a + b; })
+          .map_vertices(
+              [](VertexId id, const Text& name, const Text& mark) { return name + mark + std::to_string(id); }, "#")
           .map_edges([](const graph::Edge<Text>& edge) { return ' ' + edge.value + ' '; })
           .map_triplets([](const auto& edge) { return edge.source_value + edge.value + edge.target_value; });
   const auto said = sentences.aggregate_messages<std::set<Text>>(
@@ -105,12 +109,14 @@ TEST_CASE("Pregel sends only along active edges, for at most max_rounds", "[grap
   const Active active = GENERATE(Active::source, Active::target, Active::either, Active::both);
   const Model model = Model::random(300, 500, 5);
   // Each vertex counts its messages, and an edge sends if it is long enough for its source's count.
-  const auto counted = model.build(4).map_vertices([](VertexId, VertexId) { return VertexId{0}; }).pregel(
-      VertexId{1}, [](VertexId, VertexId own, VertexId sent) { return own + sent; },
-      [](const auto& edge, auto mail) {
-        if (edge.value > static_cast<double>(edge.source_value % 5)) mail.to_target(1);
-      },
-      std::plus(), {.max_rounds = 4, .active = active});
+  const auto counted = model.build(4)
+                           .map_vertices([](VertexId, VertexId) { return VertexId{0}; })
+                           .pregel(
+                               VertexId{1}, [](VertexId, VertexId own, VertexId sent) { return own + sent; },
+                               [](const auto& edge, auto mail) {
+                                 if (edge.value > static_cast<double>(edge.source_value % 5)) mail.to_target(1);
+                               },
+                               std::plus(), {.max_rounds = 4, .active = active});
 
   auto counts = model.filled(VertexId{1});
   ById<VertexId> received = counts;
@@ -133,7 +139,8 @@ TEST_CASE("an error in a sending function fails the job, and the graph stays usa
   const auto refuse = [](const auto& edge, auto /*mail*/) {
     if (edge.target == 0) throw UsageError("no mail for vertex 0");
   };
-  CHECK_THROWS_WITH(built.aggregate_messages<VertexId>(refuse, kLeast).count(), ContainsSubstring("no mail for vertex 0"));
+  CHECK_THROWS_WITH(built.aggregate_messages<VertexId>(refuse, kLeast).count(),
+                    ContainsSubstring("no mail for vertex 0"));
   CHECK(built.triplets().count() == 400);
 }
 

@@ -6,6 +6,7 @@
 #include <boost/container/small_vector.hpp>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 
 namespace sluice::graph {
 namespace {
@@ -47,9 +48,16 @@ Fields split(std::string_view line) {
   return fields;
 }
 
+/// Taking one of these for a comment would drop its edge without a word.
+bool starts_with_spreadsheet_error(std::string_view text) {
+  constexpr std::array kErrors{"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"};
+  return std::ranges::any_of(kErrors, [text](const char* error) { return text.starts_with(error); });
+}
+
 std::string_view without_comment(std::string_view line) {
   for (std::size_t i = 0; i < line.size(); ++i)
-    if (starts_comment(line[i]) && (i == 0 || is_blank(line[i - 1]))) return line.substr(0, i);
+    if (starts_comment(line[i]) && (i == 0 || is_blank(line[i - 1])) && !starts_with_spreadsheet_error(line.substr(i)))
+      return line.substr(0, i);
   return line;
 }
 
@@ -61,7 +69,7 @@ bool looks_like_number(std::string_view field) {
 /// A title may hold numbers, as "Table 1: votes" does. A line that begins with one, or is a word and a number, is more
 /// likely a damaged edge.
 bool is_heading(const Fields& fields) {
-  if (looks_like_number(fields[0])) return false;
+  if (looks_like_number(fields[0]) || starts_with_spreadsheet_error(fields[0])) return false;
   return fields.size() == 1 || !std::all_of(fields.begin() + 1, fields.end(), looks_like_number);
 }
 
@@ -92,6 +100,24 @@ double to_weight(std::string_view field) {
   double weight = 0;
   if (read_whole(field, weight) == std::errc()) return weight;
   throw BadLine(fmt::format("the weight {} is not a number like 2 or 0.5", shown(field)));
+}
+
+/// An id that has been through floating point: 30.0 from pandas, 3.000e+01 from NumPy, 1e+05 from R.
+VertexId to_id_from_float(std::string_view field) {
+  constexpr double kExactBelow = 0x1p53;
+  constexpr double kNeverRoundedBelow = 1e8;
+  constexpr std::size_t kThousandsGroup = 3;
+  if (!looks_like_number(field))
+    throw BadLine(fmt::format("the vertex id {} is not a whole number; a comment begins with '# '", shown(field)));
+  double value = 0;
+  const bool may_be_thousands = field.size() > kThousandsGroup && field[field.size() - kThousandsGroup - 1] == '.' &&
+                                field.find_first_of("eE") == std::string_view::npos;
+  if (read_whole(field, value) != std::errc() || value != std::trunc(value) || may_be_thousands)
+    throw BadLine(fmt::format("the vertex id {} is not a whole number like 1024", shown(field)));
+  const auto digits = static_cast<double>(std::ranges::count_if(field.substr(0, field.find_first_of("eE")), is_digit));
+  if (std::abs(value) >= std::clamp(std::pow(10, digits), kNeverRoundedBelow, kExactBelow))
+    throw BadLine(fmt::format("the vertex id {} may have been rounded; save ids as integers", shown(field)));
+  return static_cast<VertexId>(value);
 }
 
 /// Reads up to 18 digits, which cannot overflow. Null if there are none.
@@ -134,7 +160,8 @@ std::optional<Edge<double>> EdgeParser::parse_in_full(std::string_view line) {
   }
 
   const auto field = [&](std::size_t column, std::string_view name) {
-    if (column >= fields.size() || fields[column].empty()) throw BadLine(fmt::format("{} has no {}", shown(line), name));
+    if (column >= fields.size() || fields[column].empty())
+      throw BadLine(fmt::format("{} has no {}", shown(line), name));
     return fields[column];
   };
   return Edge<double>{to_id(field(columns_[0], "source")), to_id(field(columns_[1], "target")),
@@ -142,7 +169,8 @@ std::optional<Edge<double>> EdgeParser::parse_in_full(std::string_view line) {
 }
 
 void EdgeParser::read_heading(std::string_view line) {
-  const Fields fields = split(line);
+  Fields fields = split(line);
+  if (line.starts_with('\t')) fields.insert(fields.begin(), std::string_view());
   const std::size_t source = column_named(fields, {"source", "src", "from", "fromnodeid"});
   const std::size_t target = column_named(fields, {"target", "dst", "dest", "destination", "to", "tonodeid"});
   const std::size_t weight = column_named(fields, {"weight", "length", "distance", "cost"});
@@ -157,16 +185,12 @@ void EdgeParser::read_heading(std::string_view line) {
 }
 
 VertexId EdgeParser::to_id(std::string_view field) const {
-  // A column that has been through floating point keeps its ids exact up to 15 digits.
-  const bool is_float = field.ends_with(".0") && field.size() <= std::numeric_limits<double>::digits10 + 2;
-  const std::string_view digits = is_float ? field.substr(0, field.size() - 2) : field;
   VertexId id = 0;
-  const std::errc error = read_whole(digits, id);
+  const std::errc error = read_whole(field, id);
   if (error == std::errc()) return id;
-  if (error != std::errc::result_out_of_range)
-    throw BadLine(fmt::format("the vertex id {} is not a whole number; a comment begins with #", shown(field)));
+  if (error != std::errc::result_out_of_range) return to_id_from_float(field);
   std::uint64_t large = 0;
-  if (read_whole(digits, large) != std::errc())
+  if (read_whole(field, large) != std::errc())
     throw BadLine(fmt::format("the vertex id {} does not fit in 64 bits", shown(field)));
   if (large_ids_ == LargeIds::refuse)
     throw BadLine(fmt::format("the vertex id {} is 2^63 or more; ask for unsigned ids", shown(field)));
@@ -175,7 +199,8 @@ VertexId EdgeParser::to_id(std::string_view field) const {
 
 void EdgeParser::finish() const {
   if (!in_body_ && headings_ > 0 && !named_columns_)
-    throw BadLine(fmt::format("there is text, such as {}, but no edge; vertex ids are whole numbers", shown(last_heading_)));
+    throw BadLine(
+        fmt::format("there is text, such as {}, but no edge; vertex ids are whole numbers", shown(last_heading_)));
 }
 
 }  // namespace sluice::graph

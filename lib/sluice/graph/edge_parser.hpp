@@ -45,7 +45,7 @@ class EdgeParser {
   bool weighted_;
   LargeIds large_ids_;
   bool in_body_ = false;
-  bool plain_ = false;            ///< in the body, and only the first two columns matter
+  bool plain_ = false;             ///< in the body, and only the first two columns matter
   bool size_line_is_due_ = false;  ///< a Matrix Market file has one before its entries
   bool named_columns_ = false;
   unsigned headings_ = 0;

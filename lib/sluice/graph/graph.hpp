@@ -33,7 +33,8 @@ class Graph : public Topology {
     const auto align = [](Rows<Adjacency>& parts, auto& rows, Emit<Column<VD>> emit, const VD& otherwise) {
       for (const Adjacency& part : parts) {
         auto values = align_vertices(part, rows);
-        emit(Column<VD>::generate(values.size(), [&](std::size_t v) { return std::move(values[v]).value_or(otherwise); }));
+        emit(Column<VD>::generate(values.size(),
+                                  [&](std::size_t v) { return std::move(values[v]).value_or(otherwise); }));
       }
     };
     return {topology, topology.adjacency().template zip_partitions<Column<VD>>(placed, align, missing), edge_values};
@@ -46,9 +47,8 @@ class Graph : public Topology {
   }
 
   [[nodiscard]] Rdd<Edge<ED>> edges() const {
-    return edge_blocks().template flat_map<Edge<ED>>([](const EdgeBlock& block, Emit<Edge<ED>> emit) {
-      for_each_edge(block, emit);
-    });
+    return edge_blocks().template flat_map<Edge<ED>>(
+        [](const EdgeBlock& block, Emit<Edge<ED>> emit) { for_each_edge(block, emit); });
   }
 
   [[nodiscard]] Rdd<Triplet<VD, ED>> triplets() const {
@@ -107,8 +107,8 @@ class Graph : public Topology {
             found.size(), [&](std::size_t v) { return g(block.adjacency.ids[v], block.vertex_values[v], found[v]); }));
       }
     };
-    const auto values =
-        vertex_blocks().template zip_partitions<Column<Made>>(other.partition_by(partitions()), join, with(f, extra...));
+    const auto values = vertex_blocks().template zip_partitions<Column<Made>>(other.partition_by(partitions()), join,
+                                                                              with(f, extra...));
     return Graph<Made, ED>(*this, values, edge_values_);
   }
 
@@ -124,13 +124,16 @@ class Graph : public Topology {
   /// The vertices that pass keep_vertex(id, value), and the edges between them that pass keep_edge(TripletView).
   template <class KeepEdge, class KeepVertex>
   [[nodiscard]] Graph subgraph(KeepEdge keep_edge, KeepVertex keep_vertex) const {
-    const auto kept_edges = [](const Mirrored& block, Emit<Edge<ED>> emit, const auto& edge_passes, const auto& passes) {
+    const auto kept_edges = [](const Mirrored& block, Emit<Edge<ED>> emit, const auto& edge_passes,
+                               const auto& passes) {
       block.for_each_triplet([&](const TripletView<VD, ED>& edge) {
         if (passes(edge.source, edge.source_value) && passes(edge.target, edge.target_value) && edge_passes(edge))
           emit(Edge<ED>{edge.source, edge.target, edge.value});
       });
     };
-    const auto is_kept = [](const std::pair<VertexId, VD>& row, const auto& passes) { return passes(row.first, row.second); };
+    const auto is_kept = [](const std::pair<VertexId, VD>& row, const auto& passes) {
+      return passes(row.first, row.second);
+    };
     return from(vertices().filter(is_kept, with(keep_vertex)),
                 mirrored_blocks().template flat_map<Edge<ED>>(kept_edges, with(keep_edge), with(keep_vertex)));
   }
@@ -141,21 +144,23 @@ class Graph : public Topology {
 
   /// With each edge turned round.
   [[nodiscard]] Graph reverse() const {
-    return from(vertices(), edges().map([](const Edge<ED>& edge) { return Edge<ED>{edge.target, edge.source, edge.value}; }));
+    return from(vertices(),
+                edges().map([](const Edge<ED>& edge) { return Edge<ED>{edge.target, edge.source, edge.value}; }));
   }
 
   /// Calls send(TripletView, mail) for each edge, which may call mail.to_source(message) and mail.to_target(message).
   /// The result has the vertices that were sent any. merge(total, message) is associative and commutative.
   template <class M, class Send, class Merge>
   [[nodiscard]] Vertices<M> aggregate_messages(Send send, Merge merge) const {
-    return in_gang(blocks()).template map_partitions<std::pair<VertexId, M>>(
-        AggregateMessages<VD, ED, M>(), with(send), with(merge));
+    return in_gang(blocks()).template map_partitions<std::pair<VertexId, M>>(AggregateMessages<VD, ED, M>(), with(send),
+                                                                             with(merge));
   }
 
   /// Every vertex first gets update(id, value, initial). Then, in rounds, edges send as for aggregate_messages, and
   /// each vertex that is sent anything gets update(id, value, merged message), until nothing is sent.
   template <class M, class Update, class Send, class Merge>
-  [[nodiscard]] Graph pregel(const M& initial, Update update, Send send, Merge merge, PregelOptions options = {}) const {
+  [[nodiscard]] Graph pregel(const M& initial, Update update, Send send, Merge merge,
+                             PregelOptions options = {}) const {
     const auto values = in_gang(blocks()).template map_partitions<NumberedColumn<VD>>(
         Pregel<VD, ED, M>{options}, initial, with(update), with(send), with(merge));
     return {*this, back_in_partitions(values), edge_values_};
@@ -183,14 +188,16 @@ class Graph : public Topology {
                                                           const std::optional<Rdd<VertexId>>& ids, Count count) {
     const Partitions partitions = count.value_or(Partitions{edges.num_partitions()});
     if constexpr (std::is_empty_v<ED>) {
-      const Topology topology(edges.map([](const Edge<ED>& edge) { return Link(edge.target, edge.source); }), ids, partitions);
+      const Topology topology(edges.map([](const Edge<ED>& edge) { return Link(edge.target, edge.source); }), ids,
+                              partitions);
       const auto fill = [](const Adjacency& part) {
         return Column<ED>::generate(part.edges(), [](std::size_t /*edge*/) { return ED(); });
       };
       return {topology, topology.adjacency().map(fill)};
     } else {
-      const auto links = edges.map([](const Edge<ED>& edge) { return ValuedLink<ED>(edge.target, {edge.source, edge.value}); })
-                             .partition_by(partitions);
+      const auto links =
+          edges.map([](const Edge<ED>& edge) { return ValuedLink<ED>(edge.target, {edge.source, edge.value}); })
+              .partition_by(partitions);
       const Topology topology(links.map_values([](const auto& rest) { return rest.first; }), ids, partitions);
       const auto align = [](Rows<Adjacency>& parts, Rows<ValuedLink<ED>>& rows, Emit<Column<ED>> emit) {
         for (const Adjacency& part : parts) emit(align_edges(part, rows));
@@ -217,15 +224,17 @@ class Graph : public Topology {
     });
   }
   [[nodiscard]] Rdd<Block<VD, ED>> blocks() const {
-    return zip_blocks<Block<VD, ED>>(vertex_blocks(), edge_values_, [](const VertexBlock& block, const Column<ED>& values) {
-      return Block<VD, ED>{block.adjacency, block.vertex_values, values};
-    });
+    return zip_blocks<Block<VD, ED>>(vertex_blocks(), edge_values_,
+                                     [](const VertexBlock& block, const Column<ED>& values) {
+                                       return Block<VD, ED>{block.adjacency, block.vertex_values, values};
+                                     });
   }
   [[nodiscard]] Rdd<Mirrored> mirrored_blocks() const {
     const auto fetched =
         in_gang(vertex_blocks()).template map_partitions<NumberedColumn<VD>>(FetchMirrors<VD, Nothing>());
-    return zip_blocks<Mirrored>(blocks(), back_in_partitions(fetched),
-                                [](const Block<VD, ED>& block, const Column<VD>& values) { return Mirrored{block, values}; });
+    return zip_blocks<Mirrored>(
+        blocks(), back_in_partitions(fetched),
+        [](const Block<VD, ED>& block, const Column<VD>& values) { return Mirrored{block, values}; });
   }
   [[nodiscard]] Rdd<Column<VD>> back_in_partitions(const Rdd<NumberedColumn<VD>>& columns) const {
     return columns.partition_by(by_number(partitions())).values();

@@ -48,7 +48,8 @@ struct LabelPropagation {
     Shard shard(gang, parts);
     std::size_t most_labels = 0;
     for (const Adjacency& part : parts)
-      if (part.vertices() > 0) most_labels = std::max<std::size_t>(most_labels, std::min(part.in_degree(0), part.mirrors()));
+      if (part.vertices() > 0)
+        most_labels = std::max<std::size_t>(most_labels, std::min(part.in_degree(0), part.mirrors()));
     const ThreadArrays<VertexId> mirror_labels(gang, shard.most_mirrors());
     const ThreadArrays<Tally> tables(gang, table_size(most_labels), Tally());
     const ThreadArrays<Index> used(gang, most_labels + 1);

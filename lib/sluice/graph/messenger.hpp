@@ -110,14 +110,15 @@ class Messenger {
   void empty_outboxes() {
     if (std::ranges::all_of(outboxes_, [](const auto& letters) { return letters.empty(); })) return;
     const storage::Charge charge = reserve(shard_.gang(), serial::heap_bytes(outboxes_));
-    shard_.parallel_for(blocks_.front()->adjacency.first_mirror.size() - 1, [&](std::size_t owner, unsigned /*thread*/) {
-      for (const Shard::Part& part : shard_.parts()) {
-        std::vector<Letter>& letters = outboxes_[part.number];
-        auto letter = std::ranges::lower_bound(letters, part.adjacency.first_mirror[owner], {}, &Letter::first);
-        for (; letter != letters.end() && letter->first < part.adjacency.first_mirror[owner + 1]; ++letter)
-          Post::deliver(inbox_[part.mirror_slots[letter->first]], std::move(letter->second), merge_);
-      }
-    });
+    shard_.parallel_for(
+        blocks_.front()->adjacency.first_mirror.size() - 1, [&](std::size_t owner, unsigned /*thread*/) {
+          for (const Shard::Part& part : shard_.parts()) {
+            std::vector<Letter>& letters = outboxes_[part.number];
+            auto letter = std::ranges::lower_bound(letters, part.adjacency.first_mirror[owner], {}, &Letter::first);
+            for (; letter != letters.end() && letter->first < part.adjacency.first_mirror[owner + 1]; ++letter)
+              Post::deliver(inbox_[part.mirror_slots[letter->first]], std::move(letter->second), merge_);
+          }
+        });
     for (auto& letters : outboxes_) letters = std::vector<Letter>();
   }
 

@@ -66,12 +66,16 @@ class Shard {
   /// Member `size()` gives slots().
   [[nodiscard]] Slot first_ghost_from(int member) const { return first_ghost_[member]; }
   /// The vertices of this member that another has as ghosts, in the order in which it has them.
-  [[nodiscard]] std::span<const Slot> exports_to(int member) const { return exports_.span().subspan(first_export_[member], first_export_[member + 1] - first_export_[member]); }
+  [[nodiscard]] std::span<const Slot> exports_to(int member) const {
+    return exports_.span().subspan(first_export_[member], first_export_[member + 1] - first_export_[member]);
+  }
 
   [[nodiscard]] std::int64_t vertices_in_graph() const { return first_address_.back(); }
   /// Of slot 0.
   [[nodiscard]] Address first_address() const { return first_address_[gang_.rank()]; }
-  [[nodiscard]] bool owns(Address address) const { return address >= first_address() && address < first_address() + owned(); }
+  [[nodiscard]] bool owns(Address address) const {
+    return address >= first_address() && address < first_address() + owned();
+  }
   [[nodiscard]] int owner_of(Address address) const { return run_of(first_address_, address); }
 
   /// Calls work(task, thread) for each task below `tasks`, on the member's threads. Rethrows the first error.
@@ -97,7 +101,8 @@ class Shard {
     if (gang_.size() == 1) return;
     constexpr std::size_t kValuesPerTask = 1U << 16U;
     const std::span<const Slot> exports = exports_.span();
-    if (packed_.span().size() < exports.size() * sizeof(T)) packed_ = MemberArray<std::byte>(gang_, exports.size() * sizeof(T));
+    if (packed_.span().size() < exports.size() * sizeof(T))
+      packed_ = MemberArray<std::byte>(gang_, exports.size() * sizeof(T));
     T* const packed = reinterpret_cast<T*>(packed_.span().data());
     parallel_ranges(exports.size(), kValuesPerTask, [&](std::size_t begin, std::size_t end, unsigned /*thread*/) {
       for (std::size_t i = begin; i < end; ++i) packed[i] = values[exports[i]];
@@ -157,7 +162,8 @@ class Shard {
 
   void connect();
   /// Numbers the distinct vertices that the parts mirror from one partition, and returns their indexes there.
-  [[nodiscard]] std::vector<Index> number_ghosts(PartitionId owner, std::span<std::uint64_t> seen, std::span<Slot> numbers);
+  [[nodiscard]] std::vector<Index> number_ghosts(PartitionId owner, std::span<std::uint64_t> seen,
+                                                 std::span<Slot> numbers);
   /// Tells each member which of its vertices this one has as ghosts.
   void swap_ghost_lists(const std::vector<std::vector<Slot>>& imports);
 
@@ -165,8 +171,8 @@ class Shard {
   std::vector<Part> parts_;
   Index most_mirrors_ = 0;
   MemberArray<Slot> mirror_slots_;
-  std::vector<Slot> first_ghost_;       ///< by member, and then slots()
-  std::vector<Address> first_address_;  ///< by member, and then the number of vertices
+  std::vector<Slot> first_ghost_;          ///< by member, and then slots()
+  std::vector<Address> first_address_;     ///< by member, and then the number of vertices
   std::vector<std::size_t> first_export_;  ///< by member, and then the number of exports
   MemberArray<Slot> exports_;
   MemberArray<std::byte> packed_;

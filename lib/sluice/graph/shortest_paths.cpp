@@ -43,9 +43,11 @@ class Search {
   void run(double step, Length length) {
     constexpr std::size_t kVerticesPerTask = 256;
     while (take_nearest(step)) {
-      shard_.parallel_ranges(frontier_.size(), kVerticesPerTask, [&](std::size_t begin, std::size_t end, unsigned thread) {
-        for (std::size_t i = begin; i < end; ++i) relax_edges(frontier_[i], length, improved_[thread].slots);
-      });
+      shard_.parallel_ranges(frontier_.size(), kVerticesPerTask,
+                             [&](std::size_t begin, std::size_t end, unsigned thread) {
+                               for (std::size_t i = begin; i < end; ++i)
+                                 relax_edges(frontier_[i], length, improved_[thread].slots);
+                             });
       pass_on_improvements();
     }
   }

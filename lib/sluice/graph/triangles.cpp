@@ -147,7 +147,8 @@ class TriangleCounter {
   MemberArray<Place> swap_lists(int borrower, int lender, const PlaceByAddress& places) {
     std::vector<std::vector<std::size_t>> offsets(gang_.size());
     offsets[borrower] = {0};
-    for (const Slot slot : shard_.exports_to(borrower)) offsets[borrower].push_back(offsets[borrower].back() + higher_[slot].size());
+    for (const Slot slot : shard_.exports_to(borrower))
+      offsets[borrower].push_back(offsets[borrower].back() + higher_[slot].size());
     const std::vector<std::size_t> starts = std::move(gang_.all_to_all(offsets)[lender]);
 
     const MemberArray<Address> lent(gang_, offsets[borrower].back());
@@ -165,14 +166,15 @@ class TriangleCounter {
     gang_.all_to_all(outgoing, incoming);
 
     MemberArray<Place> borrowed(gang_, starts.back());
-    shard_.parallel_ranges(starts.size() - 1, kListsPerTask, [&](std::size_t begin, std::size_t end, unsigned /*thread*/) {
-      for (std::size_t i = begin; i < end; ++i) {
-        std::size_t next = starts[i];
-        for (const Address address : received.span().subspan(starts[i], starts[i + 1] - starts[i]))
-          if (const auto found = places.find(address); found != places.end()) borrowed[next++] = found->second;
-        higher_[shard_.first_ghost_from(lender) + i] = borrowed.span().subspan(starts[i], next - starts[i]);
-      }
-    });
+    shard_.parallel_ranges(
+        starts.size() - 1, kListsPerTask, [&](std::size_t begin, std::size_t end, unsigned /*thread*/) {
+          for (std::size_t i = begin; i < end; ++i) {
+            std::size_t next = starts[i];
+            for (const Address address : received.span().subspan(starts[i], starts[i + 1] - starts[i]))
+              if (const auto found = places.find(address); found != places.end()) borrowed[next++] = found->second;
+            higher_[shard_.first_ghost_from(lender) + i] = borrowed.span().subspan(starts[i], next - starts[i]);
+          }
+        });
     return borrowed;
   }
 

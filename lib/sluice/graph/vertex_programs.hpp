@@ -87,7 +87,8 @@ struct Pregel {
       busy = receive(nullptr);
     }
     for (const Shard::Part& part : shard.parts())
-      emit(part.adjacency.partition, Column<VD>::copy_of(states.values().subspan(part.first, part.adjacency.vertices())));
+      emit(part.adjacency.partition,
+           Column<VD>::copy_of(states.values().subspan(part.first, part.adjacency.vertices())));
   }
 };
 
