@@ -46,13 +46,14 @@ struct Model {
   /// Each vertex's value is its id.
   [[nodiscard]] graph::Graph<VertexId, double> build(unsigned partitions) const {
     std::vector<Pair> vertices;
+    vertices.reserve(ids.size());
     for (const VertexId id : ids) vertices.emplace_back(id, id);
     return graph::Graph<VertexId, double>::from(context().parallelize(vertices, Partitions{2}),
                                                 context().parallelize(edges, Partitions{3}), 0, Partitions{partitions});
   }
 
   template <class T>
-  [[nodiscard]] ById<T> filled(T value) const {
+  [[nodiscard]] ById<T> filled(const T& value) const {
     ById<T> values;
     for (const VertexId id : ids) values[id] = value;
     return values;

@@ -67,7 +67,7 @@ class Graph : public Topology {
       return Column<Made>::generate(block.adjacency.vertices(),
                                     [&](std::size_t v) { return g(block.adjacency.ids[v], block.vertex_values[v]); });
     };
-    return Graph<Made, ED>(*this, vertex_blocks().map(each, with(f, extra...)), edge_values_);
+    return Graph<Made, ED>(topology(), vertex_blocks().map(each, with(f, extra...)), edge_values_);
   }
 
   /// Each edge gets f(edge).
@@ -80,7 +80,7 @@ class Graph : public Topology {
       for_each_edge(block, [&](const Edge<ED>& edge) { values.emplace_back(g(edge)); });
       return Column<Made>(std::move(values));
     };
-    return Graph<VD, Made>(*this, vertex_values_, edge_blocks().map(each, with(f, extra...)));
+    return Graph<VD, Made>(topology(), vertex_values_, edge_blocks().map(each, with(f, extra...)));
   }
 
   /// Each edge gets f(TripletView).
@@ -93,7 +93,7 @@ class Graph : public Topology {
       mirrored.for_each_triplet([&](const TripletView<VD, ED>& edge) { values.emplace_back(g(edge)); });
       return Column<Made>(std::move(values));
     };
-    return Graph<VD, Made>(*this, vertex_values_, mirrored_blocks().map(each, with(f, extra...)));
+    return Graph<VD, Made>(topology(), vertex_values_, mirrored_blocks().map(each, with(f, extra...)));
   }
 
   /// Each vertex gets f(id, value, std::optional<U>), with the first value that `other` has for it.
@@ -109,7 +109,7 @@ class Graph : public Topology {
     };
     const auto values = vertex_blocks().template zip_partitions<Column<Made>>(other.partition_by(partitions()), join,
                                                                               with(f, extra...));
-    return Graph<Made, ED>(*this, values, edge_values_);
+    return Graph<Made, ED>(topology(), values, edge_values_);
   }
 
   /// Each vertex that `other` has a value for gets f(id, value, that value). The rest keep theirs.
@@ -163,7 +163,7 @@ class Graph : public Topology {
                              PregelOptions options = {}) const {
     const auto values = in_gang(blocks()).template map_partitions<NumberedColumn<VD>>(
         Pregel<VD, ED, M>{options}, initial, with(update), with(send), with(merge));
-    return {*this, back_in_partitions(values), edge_values_};
+    return {topology(), back_in_partitions(values), edge_values_};
   }
 
   [[nodiscard]] const Topology& topology() const { return *this; }
