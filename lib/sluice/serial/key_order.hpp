@@ -25,7 +25,7 @@ template <class K>
   } else if constexpr (std::is_integral_v<K> || std::is_enum_v<K> || OwnOrder<K>) {
     // A defaulted <=> gives up at a NaN.
     if constexpr (Fielded<K> && std::three_way_comparable<K> && !std::three_way_comparable<K, std::weak_ordering>)
-      if (a <=> b == std::partial_ordering::unordered) return compare_fields(a, b);
+      if ((a <=> b) == std::partial_ordering::unordered) return compare_fields(a, b);
     return a < b ? -1 : static_cast<int>(static_cast<bool>(b < a));
   } else if constexpr (Text<K>) {
     const int order = a.compare(b);
