@@ -22,7 +22,17 @@ GRAPH_WORKLOADS = ("components", "triangles", "shortest-paths", "label-propagati
 HDF5_WORKLOADS = ("hdf5-sum", "hdf5-gzip-sum", "hdf5-gzip-write")
 WORKLOADS = (*MAIN_WORKLOADS, *HDF5_WORKLOADS, *GRAPH_WORKLOADS, "linreg", "pca", "gbt", "mlp", "als")
 # The others' results depend on each engine's random start, ties or scaling.
-EXACT_WORKLOADS = (*DATA_WORKLOADS, *HDF5_WORKLOADS, "tasks", "jobs", "barrier", "startup", "components", "triangles", "shortest-paths")
+EXACT_WORKLOADS = (
+    *DATA_WORKLOADS,
+    *HDF5_WORKLOADS,
+    "tasks",
+    "jobs",
+    "barrier",
+    "startup",
+    "components",
+    "triangles",
+    "shortest-paths",
+)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,11 @@ def main() -> None:
     for _ in range(int(runs)):
         start = time.perf_counter()
         result = timed()
-        print(json.dumps({"engine": "h5py", "workload": workload, "seconds": time.perf_counter() - start, "result": result}))
+        print(
+            json.dumps(
+                {"engine": "h5py", "workload": workload, "seconds": time.perf_counter() - start, "result": result}
+            )
+        )
 
 
 if __name__ == "__main__":

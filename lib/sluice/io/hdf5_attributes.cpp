@@ -18,9 +18,9 @@ namespace {
 }
 
 template <class T>
-std::optional<T> optional_attribute(hid_t object, const char* name) {
-  std::optional<T> value;
-  read_attribute(object, name, record_type<std::optional<T>>(), reinterpret_cast<std::byte*>(&value));
+T attribute_or(hid_t object, const char* name, T value) {
+  const Hdf5Lock lock;
+  if (H5Aexists(object, name) > 0) read_attribute(object, name, record_type<T>(), reinterpret_cast<std::byte*>(&value));
   return value;
 }
 
@@ -60,17 +60,12 @@ Packing packing_of(hid_t dataset, const StoredType& type) {
   constexpr long double kDefaultFill = 0x1.ep122L;
   Packing packing;
   if (type.kind != StoredType::Kind::number) return packing;
-  if (const auto fill = optional_attribute<Marks>(dataset, "_FillValue"))
-    packing.missing = *fill;
-  else if (type.number >= Number::f32)
-    packing.missing.push_back(kDefaultFill);
-  if (const auto marks = optional_attribute<Marks>(dataset, "missing_value")) {
-    // It is often a double beside float values.
-    for (const long double mark : *marks)
-      packing.missing.push_back(type.number == Number::f32 ? static_cast<float>(mark) : mark);
-  }
-  packing.scale = optional_attribute<double>(dataset, "scale_factor").value_or(1);
-  packing.offset = optional_attribute<double>(dataset, "add_offset").value_or(0);
+  packing.missing = attribute_or(dataset, "_FillValue", Marks(type.number >= Number::f32 ? 1 : 0, kDefaultFill));
+  // It is often a double beside float values.
+  for (const long double mark : attribute_or(dataset, "missing_value", Marks()))
+    packing.missing.push_back(type.number == Number::f32 ? static_cast<float>(mark) : mark);
+  packing.scale = attribute_or(dataset, "scale_factor", 1.0);
+  packing.offset = attribute_or(dataset, "add_offset", 0.0);
   return packing;
 }
 

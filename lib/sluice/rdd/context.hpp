@@ -115,9 +115,6 @@ class Context {
     return Rdd<T>(rdd::lent_source(*driver_, array.name(), rdd::recipe<rdd::ReadLent<T>>()));
   }
 
-  /// Starts a lineage, for the front ends' own readers.
-  [[nodiscard]] rdd::DatasetPtr adopt(rdd::DatasetSpec spec) const;
-
   /// Returns once every rank has the value.
   template <class T>
   [[nodiscard]] Broadcast<T> broadcast(T value) {
