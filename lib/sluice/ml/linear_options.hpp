@@ -13,7 +13,7 @@ struct LinearOptions {
   std::size_t max_rounds = 10'000;
   /// Stops once no entry of the gradient is greater, with features and labels scaled to unit variance, and relative to
   /// the curvature of the loss.
-  double tolerance = 1e-7;
+  double tolerance = 1e-8;
 
   [[nodiscard]] double l1() const { return penalty * l1_ratio; }
   [[nodiscard]] double l2() const { return penalty * (1 - l1_ratio); }
