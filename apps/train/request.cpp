@@ -81,7 +81,7 @@ class Parser {
 
   /// fit(examples, options, on_progress) gets the options that the caller goes on to declare flags for.
   template <class Options, class Fit>
-  std::pair<CLI::App&, Options&> add_learner(const std::string& name, const std::string& help, Learner learner,
+  std::pair<CLI::App&, Options&> add_learner(const std::string& name, const std::string& help, const Learner& learner,
                                              Fit fit) {
     CLI::App& command = *fit_->add_subcommand(name, help);
     add_data(command);

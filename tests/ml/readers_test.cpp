@@ -45,8 +45,7 @@ const Table kTable{{1.5, 0, 1}, {0, -200, -1}, {3, 4, 1}};
 TEST_CASE("a table reads the same however it was saved") {
   for (const std::string_view text : {
            "1.5,0,1\n0,-200,-1\n3,4,1",
-           "\xEF\xBB\xBF"
-           "a;b;label\r\n1.5;0;+1\r\n;;\r\n0;-2e2;-1\r\n3;4;1.0\r\n\r\n",
+           "\uFEFFa;b;label\r\n1.5;0;+1\r\n;;\r\n0;-2e2;-1\r\n3;4;1.0\r\n\r\n",
            "Survey of 2024\n\n\"a, cm\",\"b \"\"kg\"\"\",y\n\"1.5\",\"0\",\"1\"\n 0 , -200 , -1,\n3,4,1\n",
            "# a b y\n  1.5   0\t1\n0 -200 -1 \n# more\n3 4 1\n",
            "Title\t\t\na b\tc, d\ty\n1.5\t0\t1\n0\t-200\t-1\n3\t4\t1\n",
