@@ -53,7 +53,7 @@ def write_points(path: Path, rng: np.random.Generator, count: int) -> None:
 
 
 def write_values(path: Path, rng: np.random.Generator, count: int) -> None:
-    """A random walk in steps of 1/1024, so that any order of adding gives the same sum; once plain and once compressed."""
+    """A random walk in steps of 1/1024, so that sums do not depend on their order; plain and compressed."""
     chunk = min(2**17, count)
     with h5py.File(path, "w") as out:
         plain = out.create_dataset("contiguous", (count,), "f8")

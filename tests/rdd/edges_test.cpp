@@ -33,6 +33,12 @@ TEST_CASE("what a function that changes its total returns besides is ignored") {
   CHECK(context().range(3, 9, Partitions{2}).aggregate(Numbers(), add, merge) == numbers(3, 9));
 }
 
+TEST_CASE("a function that returns a range may have both captures and arguments") {
+  const std::size_t copies = context().ranks();
+  const auto repeat = [copies](const auto& row, const std::string& /*unused*/) { return Numbers(copies, row); };
+  CHECK(context().range(5, 6).flat_map(repeat, std::string()).collect() == Numbers(copies, 5));
+}
+
 TEST_CASE("take brings little more than it returns when rows start late") {
   const auto late =
       context().range(0, 4'000'000, Partitions{200}).filter([](std::int64_t row) { return row >= 1'000'000; });

@@ -57,7 +57,7 @@ class Rdd : public rdd::Keyed<T> {
 
   /// flat_map<U>(f) calls f(row, emit). With no type named, f(row) returns a range.
   template <class U = void, class F, class... Extra>
-  [[nodiscard]] auto flat_map(F f, const Extra&... extra) const {
+  [[nodiscard]] auto flat_map(const F& f, const Extra&... extra) const {
     if constexpr (std::is_void_v<U>) {
       using Made = std::ranges::range_value_t<rdd::Result<Packed<F, Extra...>, T>>;
       const auto each = [](const T& row, Emit<Made> emit, const auto& g) { rdd::emit_each(g(row), emit); };

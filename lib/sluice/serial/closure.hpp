@@ -64,13 +64,12 @@ struct Codec<Closure<F, Extra...>> {
   }
 
   static Closure<F, Extra...> decode(serial::Reader& reader) {
-    if constexpr (std::is_trivially_copyable_v<F>) {
-      std::array<std::byte, sizeof(F)> captures{};
-      if constexpr (!std::is_empty_v<F>) reader.read(captures.data(), sizeof(F));
-      return Closure<F, Extra...>{std::bit_cast<F>(captures), serial::decode<Extra>(reader)...};
-    } else {
-      std::terminate();  // with() has refused to compile it
-    }
+    // with() has proved that F is only its bytes. GCC's bit_cast stops believing that once it has looked at a lambda's
+    // assignment, as it does for a member of a tuple.
+    alignas(F) std::array<std::byte, sizeof(F)> captures{};
+    if constexpr (!std::is_empty_v<F>) reader.read(captures.data(), sizeof(F));
+    return Closure<F, Extra...>{*std::launder(reinterpret_cast<const F*>(captures.data())),
+                                serial::decode<Extra>(reader)...};
   }
 };
 

@@ -39,6 +39,8 @@ struct RunMember {
 
 /// How many members a gang would have now.
 [[nodiscard]] PartitionId gang_size(const DatasetPtr& input, Members members);
+/// The same rows, persisted, so that an ordinary stage can compute them: a member would do so on one thread.
+[[nodiscard]] DatasetPtr computed_by_all_slots(const DatasetPtr& input, serial::FunctionId persist_kernel);
 /// `member` makes frames, and `reader` rows of those.
 [[nodiscard]] DatasetPtr run_as_gang(const DatasetPtr& input, scheduler::GangSpec gang, PartitionId outputs,
                                      Recipe member, Recipe reader);
@@ -76,7 +78,10 @@ class Barrier {
     const SharedBytes arguments = serial::to_bytes(closure);
     scheduler::GangSpec gang = gang_;
     gang.arguments = hash_bytes(arguments.bytes().data(), arguments.size());
-    return Rdd<U>(rdd::run_as_gang(input_, std::move(gang), outputs,
+    const rdd::DatasetPtr input = gang.members == Members::per_rank
+                                      ? rdd::computed_by_all_slots(input_, rdd::recipe<rdd::Persisted<T>>().function)
+                                      : input_;
+    return Rdd<U>(rdd::run_as_gang(input, std::move(gang), outputs,
                                    rdd::recipe<rdd::RunMember<T, U, Packed<F, Extra...>>>(closure, outputs),
                                    rdd::recipe<rdd::ReadLanes<U>>()));
   }
