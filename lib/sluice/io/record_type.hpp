@@ -52,8 +52,8 @@ RecordType describe_container() {
   type.resize = [](std::byte* address, std::size_t count) {
     T& container = *reinterpret_cast<T*>(address);
     if constexpr (kOptional) {
-      container.reset();
-      return count == 0 ? nullptr : reinterpret_cast<std::byte*>(&container.emplace());
+      container = count == 0 ? T() : T(std::in_place);
+      return container ? reinterpret_cast<std::byte*>(&*container) : nullptr;
     } else {
       container.resize(count);
       return reinterpret_cast<std::byte*>(container.data());
