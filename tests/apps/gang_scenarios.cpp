@@ -23,8 +23,9 @@ struct Progress {
 /// kill, stop or nothing). Prints the total, the round that the last attempt began with, and its members.
 const Scenario kRounds("rounds", [](Context& context, const Arguments& arguments) {
   const std::string& way = arguments.at(0);
-  const char* const mishap = std::getenv("MISHAP");
-  const auto train = [](Gang& gang, auto& rows, auto emit, bool raw, const std::string& fate) {
+  const auto train = [](Gang& gang, auto& rows, auto emit, bool raw) {
+    const char* const mishap = std::getenv("MISHAP");  // not an argument: a gang with other arguments starts afresh
+    const std::string fate = mishap == nullptr ? "" : mishap;
     Progress progress = gang.restore<Progress>().value_or(Progress());
     const int first = progress.round;
     while (progress.round < 100) {
@@ -47,7 +48,7 @@ const Scenario kRounds("rounds", [](Context& context, const Arguments& arguments
   const auto rows = context.range(0, 1000, Partitions{7}).cache();
   fmt::print(
       "{}\n",
-      rows.barrier(members).map_partitions<std::string>(train, way == "mpi", mishap == nullptr ? "" : mishap).first());
+      rows.barrier(members).map_partitions<std::string>(train, way == "mpi").first());
 });
 
 /// Prints the microseconds of the gang's all_reduce and of MPI's own, for 8 bytes and for 8 MB.

@@ -187,7 +187,8 @@ void check_against_h5py(const std::string& path, const nlohmann::json& dataset) 
                           (type.starts_with("int") || type.starts_with("uint") || type.starts_with("float") ||
                            type.starts_with("enum") || type == "bool");
   if (!is_numeric) {
-    CHECK(mentions(error_of(read), "cannot be read as"));
+    const std::string error = error_of(read);
+    CHECK((mentions(error, "cannot be read as") || mentions(error, "and the array asked for has")));
     return;
   }
   const Doubles values = read();

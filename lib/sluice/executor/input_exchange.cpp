@@ -37,7 +37,7 @@ Stage::Input gather_incoming(Site& site, const Transfer& transfer, const storage
 }
 
 report::Exchanged transfer_all(comm::World& world, Site& site, const command::Exchange& exchange,
-                               FunctionRef<void(DatasetId, Stage::Input)> keep) {
+                               FunctionRef<void(DatasetId, Stage::Input&&)> keep) {
   const auto& transfers = exchange.transfers;
   shuffle::FrameStreams streams(site.space, transfers.size());
   for (std::uint32_t channel = 0; channel < transfers.size(); ++channel)
@@ -56,7 +56,7 @@ report::Exchanged transfer_all(comm::World& world, Site& site, const command::Ex
 
 report::Exchanged exchange_inputs(comm::World& world, Site& site, Stage& stage, const command::Exchange& exchange) {
   return transfer_all(world, site, exchange,
-                      [&stage](DatasetId dataset, Stage::Input input) { stage.add_input(dataset, std::move(input)); });
+                      [&stage](DatasetId dataset, Stage::Input&& input) { stage.add_input(dataset, std::move(input)); });
 }
 
 report::Exchanged exchange_replicas(comm::World& world, Site& site, const command::Exchange& exchange) {

@@ -69,7 +69,7 @@ void store_exactly(Number type, const std::byte* values, Number wanted, Source f
 
 /// Calls convert(from, to, count) for runs of up to kRun values.
 template <class Convert>
-Conversion in_runs(Convert convert) {
+Conversion in_runs(const Convert& convert) {
   return [convert](Source from, Target to, std::size_t count) {
     for (std::size_t done = 0; done < count; done += kRun)
       convert(Source{from[done], from.stride}, Target{to[done], to.stride}, std::min(kRun, count - done));

@@ -61,9 +61,17 @@ void add_files(hid_t dataset, int depth, std::vector<InputFile>& files) {
     const bool numbered = boost::erase_all_copy(file_pattern + name_pattern, "%%").find("%b") != std::string::npos;
     for (std::uint64_t block = 0; block < (numbered ? blocks_in(mapped.id(), dataset) : 1); ++block) {
       const auto expand = [block](const std::string& pattern) {
-        return boost::replace_all_copy(
-            boost::replace_all_copy(boost::replace_all_copy(pattern, "%%", "\n"), "%b", std::to_string(block)), "\n",
-            "%");
+        std::string name;
+        bool escaped = false;  // "%b" is the block's number, and "%%" a percent sign
+        for (const char c : pattern) {
+          if (escaped && c == 'b') {
+            name += std::to_string(block);
+          } else if (escaped || c != '%') {
+            name += c;
+          }
+          escaped = !escaped && c == '%';
+        }
+        return name;
       };
       const fs::path path = locate(expand(file_pattern), holder);
       const Hdf5Handle part = open_hdf5_dataset(open_hdf5_file(path), path, expand(name_pattern));
