@@ -41,7 +41,7 @@ struct Gaps {
   Inner inner;
 };
 struct Names {
-  std::array<std::string, 2> name;
+  std::vector<std::string> name;  // g++ 12 crashes on a struct of nothing but an array of strings
 };
 struct Ragged {
   Numbers one, two;
