@@ -10,7 +10,8 @@ std::recursive_mutex library_mutex;
 
 // A parallel HDF5 that starts while MPI is running makes MPI calls of its own, on whichever task thread first uses it.
 // Starting it before main() avoids that, and costs nothing to programs that do not link this file.
-[[maybe_unused]] const herr_t started_before_mpi = H5open();
+// Its clean-up at exit is left out: HDF5 1.10 crashes there on a file that it failed to close, as on a full disk.
+[[maybe_unused]] const herr_t started_before_mpi = (H5dont_atexit(), H5open());
 }  // namespace
 
 Hdf5Lock::Hdf5Lock() : lock_(library_mutex) {
