@@ -119,7 +119,7 @@ class Pipelines {
         return {in.rdd.reduce_by_key(std::plus<>(), partitioner()), each_group(rows, total), false};
       case 3:
         return {in.rdd.aggregate_by_key(std::int64_t{0}, count, std::plus<>(), partitioner()),
-                each_group(rows, std::ssize<Numbers>), false};
+                each_group(rows, [](const Numbers& values) { return std::ssize(values); }), false};
       case 4:
         return {in.rdd.group_by_key(partitioner()).map_values([](const Numbers& all) { return total(all); }),
                 each_group(rows, total), false};
