@@ -46,9 +46,7 @@ const Scenario kRounds("rounds", [](Context& context, const Arguments& arguments
                           : way == "ranks" ? Members::per_rank_without_mpi
                                            : Members::per_rank;
   const auto rows = context.range(0, 1000, Partitions{7}).cache();
-  fmt::print(
-      "{}\n",
-      rows.barrier(members).map_partitions<std::string>(train, way == "mpi").first());
+  fmt::print("{}\n", rows.barrier(members).map_partitions<std::string>(train, way == "mpi").first());
 });
 
 /// Prints the microseconds of the gang's all_reduce and of MPI's own, for 8 bytes and for 8 MB.

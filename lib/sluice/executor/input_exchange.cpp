@@ -55,8 +55,9 @@ report::Exchanged transfer_all(comm::World& world, Site& site, const command::Ex
 }  // namespace
 
 report::Exchanged exchange_inputs(comm::World& world, Site& site, Stage& stage, const command::Exchange& exchange) {
-  return transfer_all(world, site, exchange,
-                      [&stage](DatasetId dataset, Stage::Input&& input) { stage.add_input(dataset, std::move(input)); });
+  return transfer_all(world, site, exchange, [&stage](DatasetId dataset, Stage::Input&& input) {
+    stage.add_input(dataset, std::move(input));
+  });
 }
 
 report::Exchanged exchange_replicas(comm::World& world, Site& site, const command::Exchange& exchange) {
