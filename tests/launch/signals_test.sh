@@ -7,7 +7,8 @@ set -m # each job gets a process group, as at a terminal
 
 cat >tidy <<'END'
 #!/bin/bash
-trap 'sleep 0.3; touch "tidied.$$"; exit 1' INT TERM
+# It lingers after tidying, since mpirun kills the other rank as soon as one fails.
+trap 'sleep 0.3; touch "tidied.$$"; sleep 0.5; exit 1' INT TERM
 touch "rank.$$"
 for _ in {1..600}; do sleep 0.1; done
 END
