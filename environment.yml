@@ -26,3 +26,12 @@ dependencies:
   - zlib
   - zstd
   - catch2=3
+  # For DataFrames and SQL.
+  - libarrow=24
+  - libparquet=24
+  - re2
+  - simdjson
+  - libutf8proc
+  - openssl
+  - libedit
+  - tzdata

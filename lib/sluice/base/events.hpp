@@ -55,6 +55,14 @@ struct RepeatedDataset {
   bool persisted = false;  ///< so its blocks were evicted or lost
 };
 
+/// A line of a query's plan, with what its tasks measured.
+struct PlanOperator {
+  unsigned depth = 0;
+  std::string text;
+  std::uint64_t rows = 0;  ///< that it made
+  double seconds = 0;      ///< in the operator itself, over all tasks
+};
+
 namespace event {
 
 struct JobStarted {
@@ -130,12 +138,19 @@ struct JobEnded {
   std::string error = {};
 };
 
+/// A DataFrame's action or a SQL statement has run, as one job or several.
+struct QueryEnded {
+  std::string title;
+  double seconds = 0;
+  std::vector<PlanOperator> plan = {};  ///< as it finally ran, each operator before its inputs
+};
+
 }  // namespace event
 
 struct Event {
   double time;  ///< seconds since the context started, on the driver's clock
   std::variant<event::JobStarted, event::StageStarted, event::ExchangeEnded, event::TaskEnded, event::StageEnded,
-               event::RanksLost, event::JobEnded, event::RoundEnded, event::CacheChanged>
+               event::RanksLost, event::JobEnded, event::RoundEnded, event::CacheChanged, event::QueryEnded>
       detail;
 };
 

@@ -8,7 +8,7 @@ void for_each_source(const Step& step, PartitionId partition, FunctionRef<void(s
   const auto& inputs = step.inputs;
   switch (step.layout) {
     case Layout::aligned:
-      for (std::size_t input = 0; input < inputs.size(); ++input) visit(input, partition);
+      for (std::size_t input = 0; input + step.shared_inputs < inputs.size(); ++input) visit(input, partition);
       break;
     case Layout::concatenated: {
       const auto input = std::ranges::upper_bound(inputs, partition, {}, &StepInput::first) - 1;
@@ -24,6 +24,10 @@ void for_each_source(const Step& step, PartitionId partition, FunctionRef<void(s
     }
     case Layout::fitted:
       for (PartitionId source = step.cuts[partition]; source < step.cuts[partition + 1]; ++source) visit(0, source);
+      break;
+    case Layout::listed:
+      for (PartitionId at = step.cuts[partition]; at < step.cuts[partition + 1]; ++at)
+        visit(step.sources[at].input, step.sources[at].partition);
       break;
     case Layout::crossed:
       visit(0, partition / inputs[1].partitions);

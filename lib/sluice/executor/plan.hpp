@@ -30,6 +30,12 @@ enum class Layout : std::uint8_t {
   coalesced,     ///< a run of the one input's partitions
   crossed,       ///< every pair of partitions of the two inputs
   fitted,        ///< a run of the one input's partitions for each member of a gang
+  listed,        ///< a run of the step's `sources`
+};
+
+struct SourcePartition {
+  std::uint32_t input;
+  PartitionId partition;
 };
 
 struct StepInput {
@@ -48,7 +54,10 @@ struct Step {
   storage::BucketId lanes = 1;
   Layout layout = Layout::aligned;
   std::vector<StepInput> inputs;
-  std::vector<PartitionId> cuts;  ///< when fitted, where each run starts, and the last one's end
+  std::vector<PartitionId> cuts;  ///< when fitted or listed, where each run starts, and the last one's end
+  std::vector<SourcePartition> sources;
+  /// That many of the last inputs are outside the layout: they are shuffles, brought whole to every rank.
+  std::uint32_t shared_inputs = 0;
   Storage storage = Storage::none;
   std::uint64_t seed = 0;
   /// Names the step's blocks from run to run, if there is a checkpoint folder.

@@ -84,6 +84,10 @@ bool Run::add(LogEntry entry) {
               if (rank >= 0 && rank < std::ssize(about.slots)) lost.emplace(rank, time);
             return true;
           },
+          [&](event::QueryEnded& query) {
+            queries.push_back(std::move(query));
+            return true;
+          },
           [&](RunEnded& ended) {
             status = ended.status;
             return true;

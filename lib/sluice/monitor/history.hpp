@@ -78,6 +78,7 @@ struct Run {
   std::map<DatasetId, event::CacheChanged> caches;
   std::map<int, double> lost;  ///< when each rank was
   std::vector<Failure> failures;
+  std::vector<event::QueryEnded> queries;
 
   /// False if it does not fit with the earlier entries.
   [[nodiscard]] bool add(LogEntry entry);

@@ -11,7 +11,8 @@
 
 namespace sluice {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RepeatedDataset, id, name, persisted)
-}
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanOperator, depth, text, rows, seconds)
+}  // namespace sluice
 
 namespace sluice::monitor {
 namespace {
@@ -22,7 +23,7 @@ using Detail = decltype(LogEntry::detail);
 /// In the order of Detail's alternatives.
 constexpr auto kEventNames = std::to_array<std::string_view>(
     {"unknown", "run_started", "alive", "run_ended", "job_started", "stage_started", "exchange_ended", "task_ended",
-     "round_ended", "cache_changed", "stage_ended", "ranks_lost", "job_ended"});
+     "round_ended", "cache_changed", "stage_ended", "ranks_lost", "job_ended", "query_ended"});
 static_assert(kEventNames.size() == std::variant_size_v<Detail>);
 
 constexpr auto kOutcomeNames =
@@ -76,6 +77,7 @@ void fields(event::RanksLost& e, auto& field) { field("ranks", e.ranks); }
 void fields(event::JobEnded& e, auto& field) {
   field("job", e.job)("succeeded", e.succeeded)("cancelled", e.cancelled)("error", e.error);
 }
+void fields(event::QueryEnded& e, auto& field) { field("title", e.title)("seconds", e.seconds)("plan", e.plan); }
 
 std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 

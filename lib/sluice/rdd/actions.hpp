@@ -115,7 +115,7 @@ class Actions {
   template <class Total, class Add, class Merge>
   [[nodiscard]] Total aggregate(const Total& zero, Add add, Merge merge, Caller caller = {}) const {
     const CallScope scope(caller);
-    return merge_on_driver(partials<T>(dataset_, "aggregate", zero, with(add)), "aggregate", zero, with(merge));
+    return total_of("aggregate", zero, with(add), with(merge));
   }
   /// For large totals: most of the merging is done by the executors, in up to `depth` levels.
   template <class Total, class Add, class Merge>
@@ -136,9 +136,9 @@ class Actions {
       const auto add = [](Total a, Total b) {
         return static_cast<Total>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
       };
-      return aggregate(Total{}, add, add);
+      return total_of("sum", Total{}, with(add), with(add));
     } else {
-      return aggregate(T{}, std::plus<T>(), std::plus<T>());
+      return total_of("sum", T{}, with(std::plus<T>()), with(std::plus<T>()));
     }
   }
   [[nodiscard]] Stats stats(Caller caller = {}) const {
@@ -164,7 +164,7 @@ class Actions {
   template <class F>
   void for_each(F f, Caller caller = {}) const {
     const CallScope scope(caller);
-    const auto closure = with(f);
+    const auto closure = with(std::move(f));
     (void)run_action(
         derive(dataset_, "for_each", recipe<ForEach<T, Bare<decltype(closure)>>>(closure), {.internal = true}));
   }
@@ -172,7 +172,7 @@ class Actions {
   template <class F>
   void for_each_partition(F f, Caller caller = {}) const {
     const CallScope scope(caller);
-    const auto closure = with(f);
+    const auto closure = with(std::move(f));
     (void)run_action(derive(dataset_, "for_each_partition",
                             recipe<ForEachPartition<T, Bare<decltype(closure)>>>(closure),
                             {.pulls = true, .internal = true}));
@@ -257,6 +257,11 @@ class Actions {
   }
 
  private:
+  template <class Total, class Add, class Merge>
+  [[nodiscard]] Total total_of(std::string_view name, const Total& zero, const Add& add, const Merge& merge) const {
+    return merge_on_driver(partials<T>(dataset_, name, zero, add), name, zero, merge);
+  }
+
   [[nodiscard]] DatasetPtr as_doubles() const {
     if constexpr (std::is_same_v<T, double>)
       return dataset_;

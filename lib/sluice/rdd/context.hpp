@@ -128,6 +128,8 @@ class Context {
 
   /// Starts a lineage, for the front ends' own readers.
   [[nodiscard]] rdd::DatasetPtr adopt(rdd::DatasetSpec spec) const;
+  /// For the front ends' own planners.
+  [[nodiscard]] const std::shared_ptr<scheduler::Driver>& driver() const { return driver_; }
 
   /// Each rank's array of that name, in order of rank, with a partition for each slot. Nothing is copied.
   template <class T>

@@ -8,6 +8,7 @@ std::uint64_t Digests::of(const Dataset& dataset) {
   std::uint64_t digest = mix(epoch_, hash_of(serial::to_bytes(dataset.name, dataset.partitions, dataset.recipe.function,
                                                               dataset.layout, dataset.lanes, dataset.seed)));
   digest = mix(digest, hash_of(dataset.recipe.arguments));
+  if (!dataset.sources.empty()) digest = mix(digest, hash_of(serial::to_bytes(dataset.cuts, dataset.sources)));
   for (const SharedBytes& slice : dataset.slices) digest = mix(digest, hash_of(slice));
   dataset.for_each_dependency([&digest](const Dataset& dependency) { digest = mix(digest, dependency.digest); });
   // The user's datasets differ in their seeds already.

@@ -95,12 +95,19 @@ std::vector<SharedBytes> Driver::run(Dataset& action, std::vector<PartitionId> p
   return run(lock, action.name, [&] { return Goal(action, std::move(partitions)); });
 }
 
-std::vector<std::uint64_t> Driver::shuffled_rows(Dataset& reader) {
+std::vector<storage::RowTotals> Driver::shuffled_totals(Dataset& reader) {
   Lock lock = lock_running();
   while (reader.shuffle->sizes.empty()) (void)run(lock, reader.name, [&] { return Goal::for_shuffle(reader); });
+  std::vector<storage::RowTotals> totals;
+  totals.reserve(reader.partitions);
+  for (const auto& size : reader.shuffle->sizes) totals.push_back(size.totals);
+  return totals;
+}
+
+std::vector<std::uint64_t> Driver::shuffled_rows(Dataset& reader) {
   std::vector<std::uint64_t> rows;
   rows.reserve(reader.partitions);
-  for (const auto& size : reader.shuffle->sizes) rows.push_back(size.totals.rows);
+  for (const storage::RowTotals& totals : shuffled_totals(reader)) rows.push_back(totals.rows);
   return rows;
 }
 
@@ -184,6 +191,11 @@ void Driver::retract(std::uint64_t broadcast) {
 void Driver::listen(EventListener listener) {
   const Lock lock(mutex_);
   listeners_.push_back(std::move(listener));
+}
+
+void Driver::announce(event::QueryEnded query) {
+  const Lock lock(mutex_);
+  options().emit({seconds_since(start()), std::move(query)});
 }
 
 void Driver::exclusively(FunctionRef<void()> use) {

@@ -47,6 +47,8 @@ class Driver final : public executor::Supervisor, public std::enable_shared_from
   [[nodiscard]] std::vector<SharedBytes> run(Dataset& action, std::vector<PartitionId> partitions);
   /// The rows in each partition of the dataset's shuffle, after running its map side if need be.
   [[nodiscard]] std::vector<std::uint64_t> shuffled_rows(Dataset& reader);
+  /// The same, with their bytes.
+  [[nodiscard]] std::vector<storage::RowTotals> shuffled_totals(Dataset& reader);
 
   /// What the calling thread's jobs are labelled with.
   [[nodiscard]] JobLabels& labels_of_this_thread();
@@ -60,6 +62,7 @@ class Driver final : public executor::Supervisor, public std::enable_shared_from
   void retract(std::uint64_t broadcast);
 
   void listen(EventListener listener);
+  void announce(event::QueryEnded query);
   /// Calls `use` while the scheduler stands still, so that it may read datasets and what listeners have recorded.
   void exclusively(FunctionRef<void()> use);
   /// Of each rank; none for one that is lost.

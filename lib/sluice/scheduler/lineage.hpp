@@ -103,6 +103,10 @@ struct DatasetSpec {
   executor::Recipe recipe;
   std::vector<DatasetPtr> parents = {};
   executor::Layout layout = executor::Layout::aligned;
+  // As executor::Step has them.
+  std::vector<PartitionId> cuts = {};
+  std::vector<executor::SourcePartition> sources = {};
+  std::uint32_t shared_parents = 0;
   std::optional<Partitioning> partitioning = {};
   /// One for each partition, sent only to the rank that computes it.
   std::vector<SharedBytes> slices = {};
@@ -159,7 +163,6 @@ struct Dataset : DatasetSpec {
   unsigned rollbacks = 0;
   std::optional<Cache> cache;
   std::unique_ptr<GangSpec> gang;  ///< on a shuffle's writer, whose parent is fitted to the gang
-  std::vector<PartitionId> cuts;   ///< if it is fitted
   Provenance provenance;
   std::weak_ptr<Driver> driver;
 };

@@ -24,12 +24,15 @@ struct Demand {
   bool mostly_cached = false;
 };
 
+bool is_shared(const Need& need) { return need.partition == kEveryPartition; }
+
 Demand demand_of(std::size_t task, std::span<const Need> needs) {
   Demand demand{.task = task};
   boost::container::small_flat_map<int, std::uint64_t, 4> held;
   std::uint64_t cached_bytes = 0;
   std::uint64_t shuffled_bytes = 0;
   for (const Need& need : needs) {
+    if (is_shared(need)) continue;
     if (need.cached) {
       const CachedPartition& block = need.dataset->cache->partitions[need.partition];
       held[block.rank] += block.bytes + 1;
@@ -72,17 +75,26 @@ class Loads {
   std::set<std::pair<double, int>> by_load_;
 };
 
-std::vector<executor::Transfer> transfers_for(std::span<const TaskInputs> tasks, std::span<const int> ranks) {
+std::vector<executor::Transfer> transfers_for(std::span<const TaskInputs> tasks, std::span<const int> ranks,
+                                              std::span<const unsigned> capacities) {
   std::map<DatasetId, executor::Transfer> by_dataset;
+  std::set<DatasetId> shared;
   for (std::size_t task = 0; task < tasks.size(); ++task) {
     for (const auto& [dataset, partition, cached] : tasks[task].needs) {
       const int from = cached ? dataset->cache->partitions[partition].rank : kNoRank;
-      if (from == ranks[task]) continue;
+      if (cached && from == ranks[task]) continue;
       auto& transfer = by_dataset[dataset->id];
       transfer.dataset = dataset->id;
       if (!cached) transfer.writer = dataset->shuffle->writer->id;
       transfer.lanes = cached ? 1 : dataset->lanes;
-      transfer.moves.push_back({partition, from, ranks[task]});
+      if (partition != kEveryPartition) {
+        transfer.moves.push_back({partition, from, ranks[task]});
+      } else if (shared.insert(dataset->id).second) {
+        for (int rank = 0; rank < std::ssize(capacities); ++rank)
+          for (PartitionId each = 0; capacities[static_cast<std::size_t>(rank)] > 0 && each < dataset->partitions;
+               ++each)
+            transfer.moves.push_back({each, kNoRank, rank});
+      }
     }
   }
   std::vector<executor::Transfer> transfers;
@@ -114,7 +126,7 @@ Placement place_tasks(std::span<const TaskInputs> tasks, std::span<const unsigne
     const int home = placement.ranks[task] = tasks[task].home;
     if (home != kNoRank && capacities[static_cast<std::size_t>(home)] == 0)
       throw Error(fmt::format("a task needs a local array of rank {}, which is lost", home));
-    if (home == kNoRank && !tasks[task].needs.empty())
+    if (home == kNoRank && !std::ranges::all_of(tasks[task].needs, is_shared))
       total += demands.emplace_back(demand_of(task, tasks[task].needs)).cost;
   }
   std::ranges::stable_sort(demands, std::greater{}, [](const Demand& d) { return std::pair(d.mostly_cached, d.cost); });
@@ -130,7 +142,7 @@ Placement place_tasks(std::span<const TaskInputs> tasks, std::span<const unsigne
     loads.add(rank, demand.cost);
     placement.ranks[demand.task] = rank;
   }
-  placement.transfers = transfers_for(tasks, placement.ranks);
+  placement.transfers = transfers_for(tasks, placement.ranks, capacities);
   return placement;
 }
 

@@ -92,6 +92,8 @@ std::uint32_t StagePlanner::add_steps(Dataset& dataset, std::vector<executor::St
     step.seed = dataset.seed;
     step.pulls = dataset.pulls;
     step.cuts = dataset.cuts;
+    step.sources = dataset.sources;
+    step.shared_inputs = dataset.shared_parents;
     step.digest = dataset.digest;
     if (dataset.survey && dataset.survey->result) step.survey = *dataset.survey->result;
     if (dataset.survey && !dataset.survey->result) unsurveyed_.push_back(&dataset);
@@ -153,6 +155,8 @@ TaskInputs StagePlanner::inputs_of(PartitionId partition) {
       inputs.slices.push_back({dataset.id, part, dataset.slices[part]});
       if (!dataset.homes.empty()) inputs.home = dataset.homes[part];
     }
+    for (const executor::StepInput& shared : std::span(step.inputs).last(step.shared_inputs))
+      inputs.needs.push_back({origins_[shared.step].dataset, kEveryPartition, false});
     for_each_source(step, part, [&](std::size_t input, PartitionId source) {
       walk_.emplace_back(step.inputs[input].step, source);
     });

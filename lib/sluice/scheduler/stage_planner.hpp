@@ -7,6 +7,9 @@
 
 namespace sluice::scheduler {
 
+/// Stands for all partitions of a shuffle that every rank gets.
+inline constexpr PartitionId kEveryPartition = ~PartitionId{0};
+
 /// A partition that a task reads and does not compute.
 struct Need {
   Dataset* dataset;

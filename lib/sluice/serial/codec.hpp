@@ -27,15 +27,41 @@ namespace sluice::serial {
 template <class T>
 concept FlatArray = std::ranges::contiguous_range<T> && Flat<std::ranges::range_value_t<T>>;
 
+template <class T>
+inline constexpr bool kMayBePadded = !std::has_unique_object_representations_v<T> && !std::is_same_v<T, double> &&
+                                     !std::is_same_v<T, float> && std::is_copy_constructible_v<T>;
+
+[[nodiscard]] std::ptrdiff_t offset_in(const auto& whole, const auto& part) {
+  return reinterpret_cast<const char*>(std::addressof(part)) - reinterpret_cast<const char*>(std::addressof(whole));
+}
+
+template <class T>
+void copy_without_padding(const T& value, std::byte* out) {
+#if __has_builtin(__builtin_clear_padding)
+  if constexpr (sizeof(T) <= 4 * kKiB) {
+    T copy = value;
+    __builtin_clear_padding(&copy);
+    std::memcpy(out, static_cast<const void*>(&copy), sizeof(T));
+    return;
+  } else if constexpr (std::is_trivially_copyable_v<T>) {
+    const auto copy = std::make_unique<T>(value);  // a task's stack may be a fiber's
+    __builtin_clear_padding(copy.get());
+    std::memcpy(out, static_cast<const void*>(copy.get()), sizeof(T));
+    return;
+  } else if constexpr (kIsA<T, std::pair> || kIsA<T, std::tuple>) {
+    std::memset(out, 0, sizeof(T));
+    const auto copy_part = [&](const auto& part) { copy_without_padding(part, out + offset_in(value, part)); };
+    return std::apply([&](const auto&... part) { (copy_part(part), ...); }, value);
+  }
+#endif
+  std::memcpy(out, static_cast<const void*>(std::addressof(value)), sizeof(T));
+}
+
 /// Zeroes what the optionals and variants in `value` leave unused, in a `copy` of its bytes.
 template <class T>
 void clear_vacancies(const T& value, std::byte* copy) {
-  [[maybe_unused]] const auto clear_part = [&value, copy](const auto& part) {
-    std::byte* const place = copy + (reinterpret_cast<const char*>(std::addressof(part)) -
-                                     reinterpret_cast<const char*>(std::addressof(value)));
-    clear_vacancies(part, place);
-    return place;
-  };
+  [[maybe_unused]] const auto place_of = [&value, copy](const auto& part) { return copy + offset_in(value, part); };
+  [[maybe_unused]] const auto clear_part = [&](const auto& part) { clear_vacancies(part, place_of(part)); };
   if constexpr (!detail::has_vacancies<T>()) {
     return;
   } else if constexpr (kIsA<T, std::optional>) {
@@ -50,7 +76,10 @@ void clear_vacancies(const T& value, std::byte* copy) {
     std::visit(
         [&]<class Held>(const Held& held) {
           constexpr std::size_t kUsed = std::is_empty_v<Held> ? 0 : sizeof(Held);
-          std::memset(clear_part(held) + kUsed, 0, kRoom - kUsed);
+          // One alternative's padding may be another's value, so clearing the variant's own has left it.
+          if constexpr (kUsed > 0 && kMayBePadded<Held>) copy_without_padding(held, place_of(held));
+          clear_part(held);
+          std::memset(place_of(held) + kUsed, 0, kRoom - kUsed);
         },
         value);
   } else if constexpr (kIsArray<T>) {
@@ -66,18 +95,13 @@ template <class T>
 void write_flat(Writer& writer, const T* values, std::size_t count) {
   if (count == 0) return;
   std::byte* out = writer.claim(count * sizeof(T));
-#if __has_builtin(__builtin_clear_padding)
-  if constexpr (!std::has_unique_object_representations_v<T> && !std::is_same_v<T, double> &&
-                !std::is_same_v<T, float> && std::is_copy_constructible_v<T> && sizeof(T) <= 4 * kKiB) {
+  if constexpr (kMayBePadded<T>) {
     for (const T& value : std::span(values, count)) {
-      T copy = value;
-      __builtin_clear_padding(&copy);
-      std::memcpy(out, static_cast<const void*>(&copy), sizeof(T));
+      copy_without_padding(value, out);
       clear_vacancies(value, std::exchange(out, out + sizeof(T)));
     }
     return;
   }
-#endif
   std::memcpy(out, static_cast<const void*>(values), count * sizeof(T));
 }
 
