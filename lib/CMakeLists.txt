@@ -41,7 +41,7 @@ target_link_libraries(sluice-base PUBLIC sluice-base-dependencies)
 add_subdirectory(sluice/monitor)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS sluice/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/sluice/monitor/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/sluice/(monitor/[^/]*$|sql/)")
 list(REMOVE_ITEM sources ${base_sources})
 add_library(sluice-library STATIC ${sources} $<TARGET_OBJECTS:sluice-base> $<TARGET_OBJECTS:sluice-monitor>)
 add_library(Sluice::sluice ALIAS sluice-library)

@@ -1,0 +1,112 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "sluice/sql/functions/function.hpp"
+#include "sluice/sql/types/error.hpp"
+
+namespace sluice::sql {
+
+// Numbers, conversions and conditions.
+
+// Strings, dates and times.
+
+// Nested values, aggregates and windows.
+
+namespace {
+
+struct Registry {
+  Registry() {
+    // Numbers, conversions and conditions.
+
+    // Strings, dates and times.
+
+    // Nested values, aggregates and windows.
+
+    for (const Function& function : functions) {
+      index(function.name, function);
+      for (const std::string_view alias : function.aliases) index(alias, function);
+    }
+  }
+
+  void add(std::string_view group, void (*add_functions)(Functions&)) {
+    const std::size_t before = functions.size();
+    add_functions(functions);
+    for (Function& function : std::span(functions).subspan(before)) function.group = group;
+  }
+
+  void index(std::string_view name, const Function& function) {
+    if (!by_name.emplace(name, &function).second) throw InternalError(fmt::format("two functions are named {}", name));
+  }
+
+  Functions functions;
+  boost::unordered_flat_map<std::string_view, const Function*, std::hash<std::string_view>> by_name;
+};
+
+const Registry& registry() {
+  static const Registry all;
+  return all;
+}
+
+bool all_calls(const Expr& expr, bool Function::* property) {
+  if (expr.kind == Expr::Kind::call && !(function_of(expr).*property)) return false;
+  return std::ranges::all_of(expr.args, [property](const ExprPtr& arg) { return all_calls(*arg, property); });
+}
+
+}  // namespace
+
+std::span<const Function> all_functions() { return registry().functions; }
+
+const Function* find_function(std::string_view name) {
+  const auto found = registry().by_name.find(name);
+  return found == registry().by_name.end() ? nullptr : found->second;
+}
+
+const Function& function_of(const Expr& call) {
+  const Function* const function = find_function(call.name);
+  if (function == nullptr) throw InternalError("there is no function " + call.name);
+  return *function;
+}
+
+void check_argument_count(const Function& function, const CallSite& site) {
+  const std::size_t least = function.least_args;
+  const std::size_t most = function.most_args;
+  if (site.args.size() >= least && site.args.size() <= most) return;
+  const std::string wanted = least == most        ? fmt::to_string(least)
+                             : most == kAnyNumber ? fmt::format("at least {}", least)
+                                                  : fmt::format("{} to {}", least, most);
+  fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+       fmt::format("`{}` takes {} argument(s), and was given {}{}{}", site.name, wanted, site.args.size(),
+                   function.usage.empty() ? "" : ": ", function.usage));
+}
+
+ExprPtr bind_call(CallSite site) {
+  const Function* const function = find_function(site.name);
+  if (function == nullptr || !function->bind) fail("UNRESOLVED_ROUTINE", fmt::format("there is no function `{}`", site.name));
+  check_argument_count(*function, site);
+  ExprPtr bound = function->bind(site);
+  // A binding may name its call as it was written, and plans know a function by one name.
+  if (!bound->is_call(site.name) || site.name == function->name) return bound;
+  Expr renamed = *bound;
+  renamed.name = function->name;
+  return std::make_shared<const Expr>(std::move(renamed));
+}
+
+ExprPtr bind_call(std::string name, Exprs args, const Environment& environment) {
+  return bind_call({std::move(name), std::move(args), environment});
+}
+
+bool is_deterministic(const ExprPtr& expr) { return all_calls(*expr, &Function::deterministic); }
+bool is_infallible(const ExprPtr& expr) { return all_calls(*expr, &Function::infallible); }
+
+bool is_foldable(const ExprPtr& expr) {
+  bool scalar = true;
+  for_each_node(expr, [&scalar](const ExprPtr& node) {
+    scalar &= node->kind != Expr::Kind::subquery &&
+              (node->kind != Expr::Kind::call || function_of(*node).kind == Function::Kind::scalar);
+  });
+  return scalar && is_deterministic(expr) && reads_only(expr, {});
+}
+
+}  // namespace sluice::sql
