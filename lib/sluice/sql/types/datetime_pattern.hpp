@@ -2,6 +2,7 @@
 #pragma once
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,9 +34,11 @@ class DatetimePattern {
   /// A run of one letter; or `text` itself if the letter is 0; or, for '[', the start of an optional section.
   struct Element {
     char letter = 0;
-    int count = 0;  ///< of the letter, or of the elements that follow in the section
+    std::size_t count = 0;  ///< of the letter, or of the elements that follow in the section
     std::string text = {};
-    int reserved_digits = 0;  ///< for the numbers of fixed width that follow at once
+    std::size_t least_digits = 0;  ///< 0 unless it is a number
+    std::size_t most_digits = 0;
+    std::size_t reserved_digits = 0;  ///< for the numbers of fixed width that follow at once
   };
 
  private:
@@ -46,5 +49,15 @@ class DatetimePattern {
 [[nodiscard]] std::string_view month_name(int month);
 /// As "Monday", from 0.
 [[nodiscard]] std::string_view weekday_name(int weekday);
+/// As "AD" or "Anno Domini".
+[[nodiscard]] std::string_view era_name(bool is_current, bool in_full);
+
+/// A zone that patterns can name in words.
+struct ZoneName {
+  std::string_view abbreviation;
+  std::string_view name;
+  std::string_view id;
+};
+[[nodiscard]] std::span<const ZoneName> zone_names();
 
 }  // namespace sluice::sql

@@ -30,6 +30,8 @@ namespace sluice::sql {
 void format_date(std::string& out, std::int64_t days);
 /// "2020-01-02 03:04:05.6", of `zone.wall(timestamp)` or `wall_time(timestamp_ntz)`.
 void format_timestamp(std::string& out, WallTime time);
+/// Less than a second, as ".25". Nothing for 0.
+void format_fraction(std::string& out, std::int64_t micros);
 
 struct TypedValue {
   Type type;
