@@ -13,6 +13,8 @@ namespace sluice::sql {
 // Strings, dates and times.
 
 // Nested values, aggregates and windows.
+void add_sum_functions(Functions& functions);
+void add_choice_functions(Functions& functions);
 
 namespace {
 
@@ -23,6 +25,8 @@ struct Registry {
     // Strings, dates and times.
 
     // Nested values, aggregates and windows.
+    add("Aggregates", add_sum_functions);
+    add("Aggregates", add_choice_functions);
 
     for (const Function& function : functions) {
       index(function.name, function);
