@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 bool is_hidden(const fs::path& path) {
   const std::string name = (path.has_filename() ? path : path.parent_path()).filename();
-  return name.starts_with('.') || name.starts_with('_');
+  return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
 }
 
 void sort_naturally(std::vector<std::string>& paths) {
