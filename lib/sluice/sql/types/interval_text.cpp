@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "sluice/sql/types/error.hpp"
+#include "sluice/sql/types/number_text.hpp"
 #include "sluice/sql/types/scanner.hpp"
 
 namespace sluice::sql {

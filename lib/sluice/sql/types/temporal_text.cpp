@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "sluice/sql/types/error.hpp"
+#include "sluice/sql/types/number_text.hpp"
 #include "sluice/sql/types/scanner.hpp"
 
 namespace sluice::sql {
@@ -66,12 +67,6 @@ void append_pair(std::string& out, char separator, std::int64_t value) {
 }
 
 }  // namespace
-
-std::string_view trim_blanks(std::string_view text) {
-  while (!text.empty() && is_ascii_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_ascii_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
 
 std::optional<std::int32_t> parse_date(std::string_view text) {
   Scanner in{trim_blanks(text)};

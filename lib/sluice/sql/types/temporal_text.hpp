@@ -41,7 +41,4 @@ struct TypedValue {
 /// DATE '…', TIMESTAMP '…' or TIMESTAMP_LTZ '…', and TIMESTAMP_NTZ '…'. Throws INVALID_TYPED_LITERAL.
 [[nodiscard]] TypedValue temporal_literal(TypeId type, std::string_view text, const Environment& environment);
 
-/// Without the spaces and control characters at its ends.
-[[nodiscard]] std::string_view trim_blanks(std::string_view text);
-
 }  // namespace sluice::sql
