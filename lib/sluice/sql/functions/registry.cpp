@@ -15,6 +15,12 @@ namespace sluice::sql {
 // Nested values, aggregates and windows.
 void add_sum_functions(Functions& functions);
 void add_choice_functions(Functions& functions);
+void add_array_functions(Functions& functions);
+void add_array_lookup_functions(Functions& functions);
+void add_map_functions(Functions& functions);
+void add_struct_functions(Functions& functions);
+void add_higher_order_functions(Functions& functions);
+void add_generator_functions(Functions& functions);
 
 namespace {
 
@@ -27,6 +33,12 @@ struct Registry {
     // Nested values, aggregates and windows.
     add("Aggregates", add_sum_functions);
     add("Aggregates", add_choice_functions);
+    add("Arrays, maps and structs", add_array_functions);
+    add("Arrays, maps and structs", add_array_lookup_functions);
+    add("Arrays, maps and structs", add_map_functions);
+    add("Arrays, maps and structs", add_struct_functions);
+    add("Higher-order functions", add_higher_order_functions);
+    add("Generators", add_generator_functions);
 
     for (const Function& function : functions) {
       index(function.name, function);
@@ -87,7 +99,8 @@ void check_argument_count(const Function& function, const CallSite& site) {
 
 ExprPtr bind_call(CallSite site) {
   const Function* const function = find_function(site.name);
-  if (function == nullptr || !function->bind) fail("UNRESOLVED_ROUTINE", fmt::format("there is no function `{}`", site.name));
+  if (function == nullptr || !function->bind)
+    fail("UNRESOLVED_ROUTINE", fmt::format("there is no function `{}`", site.name));
   check_argument_count(*function, site);
   ExprPtr bound = function->bind(site);
   // A binding may name its call as it was written, and plans know a function by one name.
