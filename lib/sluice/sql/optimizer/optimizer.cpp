@@ -1,0 +1,53 @@
+#include "sluice/sql/optimizer/optimizer.hpp"
+
+#include <algorithm>
+
+#include "sluice/sql/optimizer/rules.hpp"
+
+namespace sluice::sql {
+namespace optimizer {
+namespace {
+
+PlanPtr simplify_expressions(const PlanPtr& root, const Environment& environment) {
+  const auto simplify = [&](const ExprPtr& expr) {
+    if (expr->is_column() || expr->is_literal()) return expr;
+    return rewrite(expr, [&](const ExprPtr& part) { return simplify_booleans(fold_constants(part, environment)); });
+  };
+  return rewrite_plan(root, [&](const PlanPtr& plan) {
+    // Looking is much cheaper than copying a wide node.
+    bool changes = false;
+    for_each_expr(plan->node, [&](const ExprPtr& expr) { changes = changes || simplify(expr) != expr; });
+    return changes ? make_plan(map_exprs(plan->node, simplify), plan->inputs) : plan;
+  });
+}
+
+PlanPtr improved(PlanPtr plan, const Environment& environment) {
+  plan = prune_columns(inline_reuses(plan));
+  // A predicate that has moved may fold, empty a relation or make a join inner, and that lets others move.
+  constexpr int kRounds = 3;
+  for (int round = 0; round < kRounds; ++round) {
+    plan = propagate_empty_relations(simplify_expressions(collapse_projections(plan), environment));
+    plan = push_predicates(narrow_outer_joins(plan));
+  }
+  plan = propagate_empty_relations(simplify_expressions(plan, environment));
+  plan = push_limits(drop_needless_sorts(inline_reuses(plan)));
+  plan = order_joins(plan);
+  return share_subexpressions(collapse_projections(prune_columns(plan)));
+}
+
+bool same_attribute(const Attribute& a, const Attribute& b) {
+  return a.id == b.id && a.name == b.name && a.nullable == b.nullable;
+}
+
+}  // namespace
+}  // namespace optimizer
+
+PlanPtr optimize(const PlanPtr& plan, const Environment& environment, bool improve) {
+  using namespace optimizer;
+  PlanPtr result = split_distinct_aggregations(remove_subqueries(plan, environment), environment);
+  if (improve) result = improved(std::move(result), environment);
+  if (std::ranges::equal(result->output, plan->output, same_attribute)) return result;
+  return make_plan(node::Project{passed_on(plan->output)}, {result});
+}
+
+}  // namespace sluice::sql

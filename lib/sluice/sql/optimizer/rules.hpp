@@ -1,0 +1,28 @@
+// The optimizer's rules, each in the file of its name. Each keeps the ids and the order of its plan's output.
+#pragma once
+#include "sluice/sql/optimizer/rewriting.hpp"
+
+namespace sluice::sql::optimizer {
+
+// What the planner needs.
+
+[[nodiscard]] PlanPtr remove_subqueries(const PlanPtr& plan, const Environment& environment);
+[[nodiscard]] PlanPtr split_distinct_aggregations(const PlanPtr& plan, const Environment& environment);
+
+// Improvements, of plans that have been through those. The first two look only at an expression's root.
+
+[[nodiscard]] ExprPtr fold_constants(const ExprPtr& expr, const Environment& environment);
+[[nodiscard]] ExprPtr simplify_booleans(const ExprPtr& expr);
+
+[[nodiscard]] PlanPtr inline_reuses(const PlanPtr& plan);
+[[nodiscard]] PlanPtr collapse_projections(const PlanPtr& plan);
+[[nodiscard]] PlanPtr push_predicates(const PlanPtr& plan);
+[[nodiscard]] PlanPtr narrow_outer_joins(const PlanPtr& plan);
+[[nodiscard]] PlanPtr propagate_empty_relations(const PlanPtr& plan);
+[[nodiscard]] PlanPtr drop_needless_sorts(const PlanPtr& plan);
+[[nodiscard]] PlanPtr push_limits(const PlanPtr& plan);
+[[nodiscard]] PlanPtr order_joins(const PlanPtr& plan);
+[[nodiscard]] PlanPtr prune_columns(const PlanPtr& plan);
+[[nodiscard]] PlanPtr share_subexpressions(const PlanPtr& plan);
+
+}  // namespace sluice::sql::optimizer
