@@ -9,6 +9,11 @@
 namespace sluice::sql {
 
 // Numbers, conversions and conditions.
+void add_cast_functions(Functions& functions);
+void add_comparison_functions(Functions& functions);
+void add_logic_functions(Functions& functions);
+void add_conditional_functions(Functions& functions);
+void add_arithmetic_functions(Functions& functions);
 
 // Strings, dates and times.
 
@@ -27,6 +32,11 @@ namespace {
 struct Registry {
   Registry() {
     // Numbers, conversions and conditions.
+    add("Conversions", add_cast_functions);
+    add("Comparisons and logic", add_comparison_functions);
+    add("Comparisons and logic", add_logic_functions);
+    add("Conditionals", add_conditional_functions);
+    add("Arithmetic", add_arithmetic_functions);
 
     // Strings, dates and times.
 
