@@ -16,6 +16,11 @@ void add_conditional_functions(Functions& functions);
 void add_arithmetic_functions(Functions& functions);
 
 // Strings, dates and times.
+void add_date_part_functions(Functions& functions);
+void add_date_step_functions(Functions& functions);
+void add_date_making_functions(Functions& functions);
+void add_date_conversion_functions(Functions& functions);
+void add_temporal_arithmetic_functions(Functions& functions);
 
 // Nested values, aggregates and windows.
 void add_sum_functions(Functions& functions);
@@ -39,6 +44,11 @@ struct Registry {
     add("Arithmetic", add_arithmetic_functions);
 
     // Strings, dates and times.
+    add("Dates and times", add_date_part_functions);
+    add("Dates and times", add_date_step_functions);
+    add("Dates and times", add_date_making_functions);
+    add("Dates and times", add_date_conversion_functions);
+    add("Dates and times", add_temporal_arithmetic_functions);
 
     // Nested values, aggregates and windows.
     add("Aggregates", add_sum_functions);
