@@ -21,6 +21,17 @@ void add_date_step_functions(Functions& functions);
 void add_date_making_functions(Functions& functions);
 void add_date_conversion_functions(Functions& functions);
 void add_temporal_arithmetic_functions(Functions& functions);
+void add_string_part_functions(Functions& functions);
+void add_string_edit_functions(Functions& functions);
+void add_string_joining_functions(Functions& functions);
+void add_format_string_functions(Functions& functions);
+void add_encoding_functions(Functions& functions);
+void add_url_functions(Functions& functions);
+void add_like_functions(Functions& functions);
+void add_regexp_functions(Functions& functions);
+void add_split_functions(Functions& functions);
+void add_hash_functions(Functions& functions);
+void add_cryptography_functions(Functions& functions);
 
 // Nested values, aggregates and windows.
 void add_sum_functions(Functions& functions);
@@ -49,6 +60,17 @@ struct Registry {
     add("Dates and times", add_date_making_functions);
     add("Dates and times", add_date_conversion_functions);
     add("Dates and times", add_temporal_arithmetic_functions);
+    add("Strings", add_string_part_functions);
+    add("Strings", add_string_edit_functions);
+    add("Strings", add_string_joining_functions);
+    add("Strings", add_format_string_functions);
+    add("Strings", add_encoding_functions);
+    add("Strings", add_url_functions);
+    add("Patterns", add_like_functions);
+    add("Patterns", add_regexp_functions);
+    add("Patterns", add_split_functions);
+    add("Hashes and ciphers", add_hash_functions);
+    add("Hashes and ciphers", add_cryptography_functions);
 
     // Nested values, aggregates and windows.
     add("Aggregates", add_sum_functions);
