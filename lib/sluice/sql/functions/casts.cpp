@@ -76,8 +76,7 @@ bool cast_quickly(const Vector& in, Vector& out) {
 
 /// Towards zero. As in Java, 2^63 passes for the greatest BIGINT.
 Exact truncated(double value, const Type& to) {
-  if (!(std::abs(value) <= 0x1p63)) return std::nullopt;
-  return if_held(value == 0x1p63 ? std::numeric_limits<std::int64_t>::max() : static_cast<std::int64_t>(value), to);
+  return std::abs(value) <= 0x1p63 ? if_held(saturated(value), to) : std::nullopt;
 }
 
 double seconds_of(Int128 micros) { return static_cast<double>(static_cast<std::int64_t>(micros)) / kMicrosPerSecond; }

@@ -218,11 +218,4 @@ ExprPtr with_nullable(const ExprPtr& call, bool nullable) {
   return std::make_shared<const Expr>(std::move(copy));
 }
 
-Value constant_operand(const CallSite& site, std::size_t index) {
-  if (!is_foldable(site.args[index]))
-    fail("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
-         fmt::format("argument {} of `{}` must be a constant", index + 1, site.name));
-  return evaluate_constant(site.args[index], site.environment);
-}
-
 }  // namespace sluice::sql

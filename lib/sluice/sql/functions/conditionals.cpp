@@ -7,7 +7,7 @@
 #include "sluice/sql/columns/rearrange.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/functions/operands.hpp"
-#include "sluice/sql/functions/row_kernel.hpp"
+#include "sluice/sql/functions/scalar.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
@@ -168,10 +168,6 @@ ExprPtr bind_coalesce(CallSite& site) {
   return with_nullable(make_call("coalesce", type, site.args), std::ranges::all_of(site.args, &Expr::nullable));
 }
 
-ExprPtr bind_other(const CallSite& site, std::string name, Exprs args) {
-  return bind_call(std::move(name), std::move(args), site.environment);
-}
-
 ExprPtr bind_nullif(CallSite& site) {
   const ExprPtr other = site.args.size() > 1 ? site.args[1] : integer_literal(0);
   return computed_once(site.args[0], [&](const ExprPtr& value) {
@@ -256,11 +252,6 @@ Evaluator compile_let(const Expr& call, const Compiler& compiler) {
   };
 }
 
-Function rewritten(std::string_view name, std::string_view usage, std::string_view summary, std::size_t arguments,
-                   ExprPtr (*bind)(CallSite&), std::vector<std::string_view> aliases = {}) {
-  return {name, std::move(aliases), usage, summary, arguments, arguments, Function::Kind::scalar, bind};
-}
-
 }  // namespace
 
 ExprPtr computed_once(const ExprPtr& value, FunctionRef<ExprPtr(const ExprPtr&)> body) {
@@ -286,7 +277,7 @@ void add_conditional_functions(Functions& functions) {
         .bind = bind_case,
         .compile = [](const Expr& call, const Compiler& compiler) { return Evaluator(Case(call, compiler)); },
         .infallible = true},
-       rewritten("if", "if(condition, a, b)", "a where the condition is true, and else b.", 3, bind_case),
+       rewritten("if(condition, a, b)", "a where the condition is true, and else b.", 3, 3, bind_case),
        {.name = "coalesce",
         .usage = "coalesce(value, ...)",
         .summary = "The first value that is not null. Later ones are not computed.",
@@ -295,17 +286,17 @@ void add_conditional_functions(Functions& functions) {
         .bind = bind_coalesce,
         .compile = compile_coalesce,
         .infallible = true},
-       rewritten("nvl", "nvl(a, b)", "a, or b where a is null.", 2, bind_coalesce, {"ifnull"}),
-       rewritten("nvl2", "nvl2(value, a, b)", "a where the value is not null, and else b.", 3,
+       rewritten("nvl(a, b)", "a, or b where a is null.", 2, 2, bind_coalesce, {"ifnull"}),
+       rewritten("nvl2(value, a, b)", "a where the value is not null, and else b.", 3, 3,
                  [](CallSite& site) {
                    return bind_other(site, "if",
                                      {bind_other(site, "isnotnull", {site.args[0]}), site.args[1], site.args[2]});
                  }),
-       rewritten("zeroifnull", "zeroifnull(value)", "The value, or 0 where it is null.", 1,
+       rewritten("zeroifnull(value)", "The value, or 0 where it is null.", 1, 1,
                  [](CallSite& site) { return bind_other(site, "coalesce", {site.args[0], integer_literal(0)}); }),
-       rewritten("nullif", "nullif(a, b)", "a, or null where it equals b.", 2, bind_nullif),
-       rewritten("nullifzero", "nullifzero(value)", "The value, or null where it is 0.", 1, bind_nullif),
-       rewritten("nanvl", "nanvl(a, b)", "a, or b where a is NaN.", 2, bind_nanvl),
+       rewritten("nullif(a, b)", "a, or null where it equals b.", 2, 2, bind_nullif),
+       rewritten("nullifzero(value)", "The value, or null where it is 0.", 1, 1, bind_nullif),
+       rewritten("nanvl(a, b)", "a, or b where a is NaN.", 2, 2, bind_nanvl),
        {.name = "decode_case", .least_args = 3, .most_args = kAnyNumber, .bind = bind_decode},
        extreme("greatest", "greatest(a, b, ...)", "The greatest of the values that are not null."),
        extreme("least", "least(a, b, ...)", "The least of the values that are not null."),

@@ -1,5 +1,6 @@
 // The two ways in which numeric kernels go over rows: tight loops that vectorise, and a careful one for any width.
 #pragma once
+#include <cmath>
 #include <limits>
 #include <optional>
 #include <type_traits>
@@ -116,6 +117,13 @@ decltype(auto) with_integer(Physical physical, Visit&& visit) {
 [[nodiscard]] inline std::optional<Int128> if_held(Int128 value, const Type& type) {
   const bool held = with_integer(type.physical(), [value]<class T>(T) { return static_cast<T>(value) == value; });
   return held ? std::optional(value) : std::nullopt;
+}
+
+/// Towards zero, as Java converts: what is out of range becomes the nearest end of it, and NaN 0.
+[[nodiscard]] inline std::int64_t saturated(double value) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  if (std::abs(value) < 0x1p63) return static_cast<std::int64_t>(value);
+  return std::isnan(value) ? 0 : value > 0 ? Limits::max() : Limits::min();
 }
 
 inline void store_number(Vector& out, std::size_t row, Int128 value) {

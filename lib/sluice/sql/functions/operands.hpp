@@ -26,8 +26,6 @@ void coerce_operands(CallSite& site, bool is_try = false);
 void coerce_to_number(CallSite& site, std::size_t index);
 /// Throws DATATYPE_MISMATCH.INVALID_ORDERING_TYPE for maps and calendar intervals.
 void check_orderable(const CallSite& site, const Type& type);
-/// An argument's value. Throws DATATYPE_MISMATCH.NON_FOLDABLE_INPUT unless it is a constant.
-[[nodiscard]] Value constant_operand(const CallSite& site, std::size_t index);
 
 [[nodiscard]] ExprPtr with_nullable(const ExprPtr& call, bool nullable);
 /// body(value), which may use its argument many times. Where copies of `value` could differ or be costly, it is

@@ -14,6 +14,11 @@ void add_comparison_functions(Functions& functions);
 void add_logic_functions(Functions& functions);
 void add_conditional_functions(Functions& functions);
 void add_arithmetic_functions(Functions& functions);
+void add_maths_functions(Functions& functions);
+void add_rounding_functions(Functions& functions);
+void add_bit_functions(Functions& functions);
+void add_random_functions(Functions& functions);
+void add_number_format_functions(Functions& functions);
 
 // Strings, dates and times.
 void add_date_part_functions(Functions& functions);
@@ -53,6 +58,11 @@ struct Registry {
     add("Comparisons and logic", add_logic_functions);
     add("Conditionals", add_conditional_functions);
     add("Arithmetic", add_arithmetic_functions);
+    add("Mathematics", add_maths_functions);
+    add("Mathematics", add_rounding_functions);
+    add("Bits and bases", add_bit_functions);
+    add("Random numbers and row ids", add_random_functions);
+    add("Number formats", add_number_format_functions);
 
     // Strings, dates and times.
     add("Dates and times", add_date_part_functions);
