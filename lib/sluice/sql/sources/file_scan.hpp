@@ -4,6 +4,9 @@
 
 namespace sluice::sql {
 
+/// An option that a table sets for its format: the schema is from infer_schema(), and not the user's.
+inline constexpr std::string_view kInferredOption = "sluice.inferred";
+
 /// Where a column of a table comes from.
 struct ColumnSource {
   bool is_partition = false;
