@@ -28,7 +28,7 @@ namespace sluice::sql {
 [[nodiscard]] Type from_arrow(const arrow::DataType& type);
 [[nodiscard]] Field from_arrow(const arrow::Field& field);
 [[nodiscard]] Schema from_arrow(const arrow::Schema& schema);
-/// Flat. The array must be valid, as by ValidateFull(), and the vector may keep its memory alive.
+/// A flat copy. The array must be valid, as by ValidateFull().
 [[nodiscard]] VectorPtr from_arrow(const arrow::Array& array);
 [[nodiscard]] Batch from_arrow(const arrow::RecordBatch& batch);
 

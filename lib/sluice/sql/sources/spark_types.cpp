@@ -1,0 +1,85 @@
+#include "sluice/sql/sources/spark_types.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "sluice/sql/sources/stored_schema.hpp"
+
+namespace sluice::sql {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json to_json(const Type& type) {
+  switch (type.id()) {
+    case TypeId::int8:
+      return "byte";
+    case TypeId::int16:
+      return "short";
+    case TypeId::int32:
+      return "integer";
+    case TypeId::int64:
+      return "long";
+    case TypeId::array:
+      return {{"type", "array"}, {"elementType", to_json(type.child())}, {"containsNull", true}};
+    case TypeId::map:
+      return {{"type", "map"},
+              {"keyType", to_json(type.child(0))},
+              {"valueType", to_json(type.child(1))},
+              {"valueContainsNull", true}};
+    case TypeId::structure: {
+      Json fields = Json::array();
+      for (const Field& field : type.fields())
+        fields.push_back(
+            {{"name", field.name}, {"type", to_json(field.type)}, {"nullable", true}, {"metadata", Json::object()}});
+      return {{"type", "struct"}, {"fields", std::move(fields)}};
+    }
+    default:
+      return type.name();
+  }
+}
+
+Type with_recorded(const Type& stored, const Json& json) {
+  if (!stored.is_nested()) return json.is_string() ? with_recorded_name(stored, json.get<std::string>()) : stored;
+  return with_children(stored, [&](std::size_t i) {
+    if (stored.is(TypeId::array)) return with_recorded(stored.child(), json.at("elementType"));
+    if (stored.is(TypeId::map)) return with_recorded(stored.child(i), json.at(i == 0 ? "keyType" : "valueType"));
+    const Json& field = json.at("fields").at(i);
+    return field.at("name") == stored.fields()[i].name ? with_recorded(stored.child(i), field.at("type"))
+                                                       : stored.child(i);
+  });
+}
+
+}  // namespace
+
+Type interval_as_integer(const Type& type) {
+  return type.is(TypeId::year_month) ? TypeId::int32 : type.is(TypeId::day_time) ? TypeId::int64 : type;
+}
+
+Type with_recorded_name(const Type& stored, std::string_view name) {
+  if (stored.is(TypeId::int64) && name == "timestamp_ntz") return TypeId::timestamp_ntz;
+  if (!(stored.is_integer() || stored.is_ansi_interval()) || !name.starts_with("interval ")) return stored;
+  constexpr int kUnits = static_cast<int>(IntervalUnit::second) + 1;
+  constexpr int kYearMonthUnits = static_cast<int>(IntervalUnit::day);
+  for (int first = 0; first < kUnits; ++first)
+    for (int last = first; last < (first < kYearMonthUnits ? kYearMonthUnits : kUnits); ++last) {
+      Type type = Type::interval(static_cast<IntervalUnit>(first), static_cast<IntervalUnit>(last));
+      if (type.physical() == stored.physical() && type.name() == name) return type;
+    }
+  return stored;
+}
+
+std::string to_spark_json(const Schema& schema) {
+  return to_json(Type::structure(schema)).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Schema with_recorded_json(const Schema& stored, std::string_view json) {
+  if (json.find("\"interval ") == std::string_view::npos) return stored;
+  try {
+    const Type row = with_recorded(Type::structure(stored), Json::parse(json));
+    return {row.fields().begin(), row.fields().end()};
+  } catch (const Json::exception&) {
+    return stored;
+  }
+}
+
+}  // namespace sluice::sql

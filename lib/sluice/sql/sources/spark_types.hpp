@@ -1,0 +1,22 @@
+// What Spark records in Parquet and ORC files, so that it can tell its intervals from the integers that hold them.
+#pragma once
+#include <string>
+#include <string_view>
+
+#include "sluice/sql/types/type.hpp"
+
+namespace sluice::sql {
+
+/// The integer type that holds an ANSI interval. Other types stay as they are.
+[[nodiscard]] Type interval_as_integer(const Type& type);
+
+/// The interval or timestamp type that has this name() and is laid out as `stored` is, or else `stored`.
+[[nodiscard]] Type with_recorded_name(const Type& stored, std::string_view name);
+
+/// As Spark's StructType.json.
+[[nodiscard]] std::string to_spark_json(const Schema& schema);
+
+/// Gives the types in `stored` the names that such JSON has for them. What does not fit is ignored, as in Spark.
+[[nodiscard]] Schema with_recorded_json(const Schema& stored, std::string_view json);
+
+}  // namespace sluice::sql
