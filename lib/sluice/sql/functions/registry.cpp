@@ -8,6 +8,9 @@
 
 namespace sluice::sql {
 
+// Records of JSON and CSV.
+void add_record_functions(Functions& functions);
+
 // Numbers, conversions and conditions.
 void add_cast_functions(Functions& functions);
 void add_comparison_functions(Functions& functions);
@@ -91,6 +94,9 @@ struct Registry {
     add("Arrays, maps and structs", add_struct_functions);
     add("Higher-order functions", add_higher_order_functions);
     add("Generators", add_generator_functions);
+
+    // Records of JSON and CSV.
+    add("JSON and CSV", add_record_functions);
 
     for (const Function& function : functions) {
       index(function.name, function);

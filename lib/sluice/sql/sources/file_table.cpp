@@ -24,15 +24,6 @@ namespace fs = std::filesystem;
 /// Opening a file costs about as much as reading this much of it.
 constexpr std::uint64_t kOpeningCost = 32 * kKiB;
 
-Type nullable_throughout(const Type& type) {
-  if (type.is(TypeId::array)) return Type::array(nullable_throughout(type.child()));
-  if (type.is(TypeId::map)) return Type::map(nullable_throughout(type.child(0)), nullable_throughout(type.child(1)));
-  if (!type.is(TypeId::structure)) return type;
-  Schema fields;
-  for (const Field& field : type.fields()) fields.push_back({field.name, nullable_throughout(field.type)});
-  return Type::structure(std::move(fields));
-}
-
 std::size_t depth_of(const fs::path& path) {
   return static_cast<std::size_t>(
       std::ranges::count_if(fs::absolute(path), [](const fs::path& name) { return !name.empty() && name != "."; }));

@@ -178,6 +178,15 @@ std::optional<std::size_t> find_field(std::span<const Field> fields, std::string
   return std::nullopt;
 }
 
+Type nullable_throughout(const Type& type) {
+  if (type.is(TypeId::array)) return Type::array(nullable_throughout(type.child()));
+  if (type.is(TypeId::map)) return Type::map(nullable_throughout(type.child(0)), nullable_throughout(type.child(1)));
+  if (!type.is(TypeId::structure)) return type;
+  Schema fields;
+  for (const Field& field : type.fields()) fields.push_back({field.name, nullable_throughout(field.type)});
+  return Type::structure(std::move(fields));
+}
+
 void check_distinct_names(const Schema& schema) {
   std::set<std::string> names;
   for (const Field& field : schema) {

@@ -50,6 +50,8 @@ inline constexpr std::uint32_t kMostBuckets = 100'000;
 
 /// The position of the field with that name.
 [[nodiscard]] std::optional<std::size_t> find_field(std::span<const Field> fields, std::string_view name);
+/// With every nested field nullable.
+[[nodiscard]] Type nullable_throughout(const Type& type);
 /// Throws COLUMN_ALREADY_EXISTS.
 void check_distinct_names(const Schema& schema);
 

@@ -26,7 +26,7 @@ struct CsvSettings {
                static_cast<std::uint64_t>(std::max<std::int64_t>(given.integer("skipRows", 0), 0))},
         bad_records(given, ParseMode::fail_fast),
         is_inferred(given.flag(kInferredOption)),
-        parser(given, environment, is_inferred) {}
+        parser(given, environment, is_inferred ? Spelling::exact : Spelling::usual) {}
 
   const SourceOptions& options;
   CsvLayout layout;

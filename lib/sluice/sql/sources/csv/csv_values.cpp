@@ -67,11 +67,6 @@ NewVector CsvColumns::convert(Selection records, std::size_t column, const Type&
   return vector;
 }
 
-SourceOptions with_backslash_escape(SourceOptions options) {
-  if (!options.find("escape")) options.set("escape", "\\");
-  return options;
-}
-
 CsvFormatter::CsvFormatter(const SourceOptions& options, const Environment& environment, bool for_file)
     : dialect_(options),
       values_(options, environment, for_file),

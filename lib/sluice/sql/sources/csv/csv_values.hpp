@@ -1,5 +1,7 @@
 // Between CSV's fields and typed columns: inferring types, converting, and formatting.
 #pragma once
+#include <array>
+
 #include "sluice/sql/sources/csv/csv_tokenizer.hpp"
 #include "sluice/sql/sources/text/text_values.hpp"
 
@@ -60,8 +62,5 @@ class CsvFormatter {
   std::array<bool, 256> needs_quotes_{};
   std::string scratch_;
 };
-
-/// The options with Spark's own default for `escape`, which its functions keep.
-[[nodiscard]] SourceOptions with_backslash_escape(SourceOptions options);
 
 }  // namespace sluice::sql

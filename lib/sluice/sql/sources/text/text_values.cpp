@@ -87,6 +87,16 @@ bool is_whole_number_exact(std::string_view digits, double value) {
                                     std::to_chars(text.begin(), text.end(), std::abs(value), std::chars_format::fixed).ptr);
 }
 
+/// Unless it is to be `plain`, a very small one has an exponent, as Java gives it.
+void add_decimal(std::string& out, Decimal value, bool plain) {
+  const int digits = count_digits(value.unscaled);
+  const int exponent = digits - 1 - value.scale;
+  if (plain || exponent >= -6)
+    out += decimal_text(value);
+  else
+    out += decimal_text({value.unscaled, digits - 1}) + 'E' + std::to_string(exponent);
+}
+
 std::optional<DatetimePattern> pattern_of(const SourceOptions& options, std::string_view name,
                                           DatetimePattern::Use use) {
   const std::optional<std::string> pattern = options.find(name);
@@ -104,9 +114,10 @@ TimeOptions::TimeOptions(const SourceOptions& options, const Environment& enviro
   if (locale != "en" && locale != "en-us") refuse("a `locale` other than en-US");
 }
 
-ValueParser::ValueParser(const SourceOptions& options, const Environment& environment, bool exact)
+ValueParser::ValueParser(const SourceOptions& options, const Environment& environment, Spelling spelling)
     : times_(options, environment, DatetimePattern::Use::parsing),
-      exact_(exact),
+      exact_(spelling == Spelling::exact),
+      as_spark_(spelling == Spelling::spark),
       nan_(options.text("nanValue", "NaN")),
       infinity_(options.text("positiveInf", "Inf")),
       negative_infinity_(options.text("negativeInf", "-Inf")) {}
@@ -154,13 +165,16 @@ std::optional<Int128> ValueParser::parse_other(std::string_view text, const Type
     const std::string_view digits = unsigned_part(trim_blanks(text));
     if (has_leading_zero(digits) || (type.scale() == 0 && !std::ranges::all_of(digits, is_digit))) return std::nullopt;
   }
+  if (as_spark_ && (type.is_integer() || type.is(TypeId::boolean)) && trim_blanks(text) != text) return std::nullopt;
   if (type.is_integer()) return parse_integer(text);
   if (type.is(TypeId::boolean)) {
     text = trim_blanks(text);
     return same_name(text, "true") ? 1 : same_name(text, "false") ? std::optional<Int128>(0) : std::nullopt;
   }
   if (type.is(TypeId::decimal)) {
-    const ParsedDecimal decimal = parse_decimal(text, type);
+    std::string digits(text);
+    if (as_spark_) std::erase(digits, ',');
+    const ParsedDecimal decimal = parse_decimal(digits, type);
     return decimal.status == ParsedDecimal::Status::ok ? std::optional(decimal.unscaled) : std::nullopt;
   }
   if (type.is(TypeId::date) || type.is_timestamp()) return parse_time(text, type.id());
@@ -194,9 +208,11 @@ template <class T>
       out = static_cast<T>(plain.digits);
       return out == plain.digits;
     }
-    if (type.is(TypeId::decimal) && parse_plain(text, plain) && plain.scale == type.scale()) {
-      out = static_cast<T>(plain.digits);
-      return fits_precision(plain.digits, type.precision());
+    if (type.is(TypeId::decimal) && parse_plain(text, plain) && plain.scale <= type.scale()) {
+      const int missing = type.scale() - plain.scale;
+      if (!fits_precision(plain.digits, type.precision() - missing)) return false;
+      out = static_cast<T>(plain.digits * power_of_ten(missing));
+      return true;
     }
     if constexpr (std::is_same_v<T, std::int32_t>) {
       if (type.is(TypeId::date) && !times_.date && parse_plain_date(text, out)) return true;
@@ -260,8 +276,7 @@ void ValueFormatter::format(std::string& out, const Vector& vector, std::size_t 
       out += double_text(vector.at<double>(row));
       return;
     case TypeId::decimal:
-      out += decimal_text({value_at(vector, row).wide(), type.scale()});
-      return;
+      return add_decimal(out, {value_at(vector, row).wide(), type.scale()}, exact_);
     case TypeId::date:
       if (times_.date) return times_.date->format_date(out, vector.at<std::int32_t>(row));
       return format_date(out, vector.at<std::int32_t>(row));

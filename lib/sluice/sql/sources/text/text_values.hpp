@@ -21,11 +21,16 @@ struct TimeOptions {
   std::optional<DatetimePattern> timestamp_ntz;
 };
 
+enum class Spelling : std::uint8_t {
+  usual,
+  exact,  ///< as inference has it: nothing that the type would change, such as "007" for an int
+  spark,  ///< as in Spark's functions: no blanks around an integer or a boolean, and commas in decimals
+};
+
 /// For one thread.
 class ValueParser {
  public:
-  /// One that is `exact` takes only what inference would: nothing that the type would change, such as "007" for an int.
-  ValueParser(const SourceOptions& options, const Environment& environment, bool exact);
+  ValueParser(const SourceOptions& options, const Environment& environment, Spelling spelling);
 
   /// Of a type that is not nested, a string or binary. Nothing if the text is no such value.
   [[nodiscard]] std::optional<Value> parse(std::string_view text, const Type& type) const;
@@ -43,6 +48,7 @@ class ValueParser {
 
   TimeOptions times_;
   bool exact_;
+  bool as_spark_;
   std::string nan_;
   std::string infinity_;
   std::string negative_infinity_;
