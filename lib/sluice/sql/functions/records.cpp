@@ -43,7 +43,8 @@ SourceOptions options_of(const Value& entries) {
 }
 
 void require_string(CallSite& site) {
-  if (!site.args[0]->type.is(TypeId::string) && !site.args[0]->type.is(TypeId::null)) fail_argument_type(site, 0, "STRING");
+  if (!site.args[0]->type.is(TypeId::string) && !site.args[0]->type.is(TypeId::null))
+    fail_argument_type(site, 0, "STRING");
   coerce_argument(site, 0, TypeId::string);
 }
 
@@ -97,7 +98,8 @@ class FromJson {
       return settle({}, type_, bad_records_, text, fmt::format("the text {}.", root ? "is null" : parser_.fault()));
     const bool is_lone_element =
         type_.is(TypeId::array) && type_.child().is(TypeId::structure) && root->kind == JsonNode::Kind::object;
-    Value value = is_lone_element ? Value::of_list({converter_.convert(*root, type_.child())}) : converter_.convert(*root, type_);
+    Value value =
+        is_lone_element ? Value::of_list({converter_.convert(*root, type_.child())}) : converter_.convert(*root, type_);
     return settle(std::move(value), type_, bad_records_, text, converter_.take_fault());
   }
 
@@ -184,7 +186,8 @@ ExprPtr bind_from_json(CallSite& site) {
   const Type type = schema_argument(site);
   ExprPtr call = parsing_call(site, type);
   if (!type.is_nested()) fail_mismatch(site, "INVALID_JSON_SCHEMA", "the schema must be a struct, an array or a map");
-  if (!has_only_string_keys(type)) fail_mismatch(site, "INVALID_JSON_MAP_KEY_TYPE", "the keys of a map must be strings");
+  if (!has_only_string_keys(type))
+    fail_mismatch(site, "INVALID_JSON_MAP_KEY_TYPE", "the keys of a map must be strings");
   return call;
 }
 
@@ -198,7 +201,8 @@ ExprPtr bind_from_csv(CallSite& site) {
 
 ExprPtr bind_to_json(CallSite& site) {
   Value options = options_at(site, 1);
-  if (!site.args[0]->type.is_nested()) fail_mismatch(site, "INVALID_JSON_SCHEMA", "it takes a struct, an array or a map");
+  if (!site.args[0]->type.is_nested())
+    fail_mismatch(site, "INVALID_JSON_SCHEMA", "it takes a struct, an array or a map");
   return make_call(site.name, TypeId::string, {site.args[0]}, true, std::move(options));
 }
 

@@ -68,7 +68,8 @@ class FileTable final : public Table {
   FileTable(TableSpec spec, Environment environment)
       : spec_(std::move(spec)),
         environment_(std::move(environment)),
-        format_(make_format(spec_.format, spec_.options.set(kInferredOption, spec_.schema ? "false" : "true"), environment_)) {
+        format_(make_format(spec_.format, spec_.options.set(kInferredOption, spec_.schema ? "false" : "true"),
+                            environment_)) {
     spec_.format = lower_case(spec_.format);
     for (const char* option : {"ignoreCorruptFiles", "ignoreMissingFiles"})
       if (spec_.options.flag(option)) refuse(fmt::format("the option `{}`", option));

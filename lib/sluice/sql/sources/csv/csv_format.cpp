@@ -6,9 +6,9 @@
 #include <numeric>
 
 #include "sluice/sql/columns/builder.hpp"
-#include "sluice/sql/sources/file_scan.hpp"
 #include "sluice/sql/sources/csv/csv_part.hpp"
 #include "sluice/sql/sources/csv/csv_values.hpp"
+#include "sluice/sql/sources/file_scan.hpp"
 #include "sluice/sql/sources/table_folder.hpp"
 #include "sluice/sql/sources/text/text_files.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -83,18 +83,20 @@ bool check_record(const CsvSettings& settings, const CsvPart& part, const CsvRec
   const bool has_backslash =
       !settings.options.find("escape") && text.find(std::string{'\\', settings.layout.dialect.quote}) != text.npos;
   if (has_backslash && (record.fault != QuoteFault::none || settings.bad_records.mode == ParseMode::fail_fast)) {
-    fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
-         fmt::format("At {}: {} seems to have a backslash before each quote within quotes, as Spark writes them. If so, "
-                     "set the option `escape` to a backslash, and otherwise to a quote.",
-                     part.describe(record), excerpt(text)));
+    fail(
+        "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
+        fmt::format("At {}: {} seems to have a backslash before each quote within quotes, as Spark writes them. If so, "
+                    "set the option `escape` to a backslash, and otherwise to a quote.",
+                    part.describe(record), excerpt(text)));
   }
   // It would swallow all the records after it.
   const bool is_runaway = record.fault == QuoteFault::unclosed && text.find_first_of("\r\n") < text.size() - 2;
   if (is_runaway) {
-    fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
-         fmt::format("At {}: a quote in {} is never closed. If quotes mean nothing in this file, set the option `quote` "
-                     "to ''.",
-                     part.describe(record), excerpt(text)));
+    fail(
+        "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
+        fmt::format("At {}: a quote in {} is never closed. If quotes mean nothing in this file, set the option `quote` "
+                    "to ''.",
+                    part.describe(record), excerpt(text)));
   }
   if (settings.bad_records.mode != ParseMode::fail_fast) return false;
   if (record.fault != QuoteFault::none) {
@@ -161,10 +163,12 @@ class CsvReader final : public Reader {
   /// By position, unless the schema came from headers, or is to be checked against them.
   void match_columns() {
     const Schema& schema = context_.schema;
-    for (std::size_t field = 0; field < schema.size(); ++field) places_.push_back(field == corrupt_ ? kNoColumn : width_++);
+    for (std::size_t field = 0; field < schema.size(); ++field)
+      places_.push_back(field == corrupt_ ? kNoColumn : width_++);
     if (part_.first_fields().empty()) return;
     if (width_ > 1) check_separator(settings_, part_);
-    if (!settings_.layout.has_header || (!settings_.is_inferred && settings_.options.flag("enforceSchema", true))) return;
+    if (!settings_.layout.has_header || (!settings_.is_inferred && settings_.options.flag("enforceSchema", true)))
+      return;
     const std::vector<std::string> names = column_names(settings_, part_);
     if (settings_.is_inferred) {
       std::ranges::fill(places_, kNoColumn);
@@ -229,7 +233,8 @@ class CsvInference {
       if (!infers_types) break;
       std::vector<std::uint32_t> kept;
       for (std::uint32_t i = 0; i < records.size(); ++i) {
-        if (check_record(settings_, part, records[i], fields.size()) || settings_.bad_records.mode == ParseMode::permissive)
+        if (check_record(settings_, part, records[i], fields.size()) ||
+            settings_.bad_records.mode == ParseMode::permissive)
           kept.push_back(i);
       }
       for (std::size_t i = 0; i < fields.size(); ++i) guesses_[fields[i]].add(columns.texts(kept, i), settings_.parser);
@@ -254,7 +259,8 @@ class CsvInference {
     bool shares_a_name = schema_.empty();
     for (std::string& name : column_names(settings_, part)) {
       const auto [entry, is_new] = positions_.emplace(lower_case(name), schema_.size());
-      if (!is_new && std::ranges::count(fields, entry->second) > 0) fail_start(part, fmt::format("has `{}` twice.", name));
+      if (!is_new && std::ranges::count(fields, entry->second) > 0)
+        fail_start(part, fmt::format("has `{}` twice.", name));
       fields.push_back(entry->second);
       shares_a_name = shares_a_name || !is_new;
       if (is_new) schema_.push_back({std::move(name), TypeId::string});
@@ -322,7 +328,9 @@ class CsvFormat final : public TextFileFormat {
 
  private:
   /// Made only for reading, as some date patterns serve only for writing.
-  const CsvSettings& settings() { return settings_ ? *settings_ : settings_.emplace(options(), environment_, encoding()); }
+  const CsvSettings& settings() {
+    return settings_ ? *settings_ : settings_.emplace(options(), environment_, encoding());
+  }
 
   const Environment& environment_;
   std::optional<CsvSettings> settings_;

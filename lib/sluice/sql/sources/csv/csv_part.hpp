@@ -14,7 +14,8 @@ struct CsvLayout {
 
 /// A line break may lie within quotes, so only reading from the file's start tells for sure where a record begins. A
 /// part instead judges by the text that follows its edge, and reads from the start only if that is unclear. The part
-/// before it makes the same judgement and checks it when it gets there, so a wrong one is an error and never wrong rows.
+/// before it makes the same judgement and checks it when it gets there, so a wrong one is an error and never wrong
+/// rows.
 class CsvPart {
  public:
   /// `layout` and `file` must outlive it. There is no `task` on the driver.

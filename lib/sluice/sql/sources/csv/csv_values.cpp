@@ -76,7 +76,8 @@ CsvFormatter::CsvFormatter(const SourceOptions& options, const Environment& envi
       empty_text_(options.text("emptyValue", dialect_.quote == 0 ? "" : std::string(2, dialect_.quote))) {
   dialect_.trims_start = options.flag("ignoreLeadingWhiteSpace", !for_file);
   dialect_.trims_end = options.flag("ignoreTrailingWhiteSpace", !for_file);
-  for (const char c : dialect_.separator + "\r\n" + dialect_.quote) needs_quotes_[static_cast<unsigned char>(c)] = c != 0;
+  for (const char c : dialect_.separator + "\r\n" + dialect_.quote)
+    needs_quotes_[static_cast<unsigned char>(c)] = c != 0;
 }
 
 void CsvFormatter::add_field(std::string& out, std::string_view text, bool is_text) const {
@@ -87,7 +88,8 @@ void CsvFormatter::add_field(std::string& out, std::string_view text, bool is_te
     out += empty_text_;
     return;
   }
-  const bool is_formula = escapes_formulas_ && is_text && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos;
+  const bool is_formula =
+      escapes_formulas_ && is_text && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos;
   const bool is_special = std::ranges::any_of(text, [this](unsigned char c) { return needs_quotes_[c]; });
   if (dialect_.quote == 0 && is_special) fail_option("quote", "", "set, as a value has a separator or a line break");
   // Unquoted, it might be read as a comment or a blank line.

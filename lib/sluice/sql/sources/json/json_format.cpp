@@ -46,8 +46,9 @@ class JsonRecords {
         visit(nullptr);
       } else if (bad_records_.mode == ParseMode::fail_fast) {
         const bool may_go_on = is_by_line_ && root == nullptr && !trim_blanks(line).ends_with('}');
-        fail_record(place(), fmt::format("{} {}.{}", excerpt(line), root == nullptr ? parser_.fault() : "is not an object",
-                                         may_go_on ? " If a value takes several lines, set the option `multiLine`." : ""));
+        fail_record(place(),
+                    fmt::format("{} {}.{}", excerpt(line), root == nullptr ? parser_.fault() : "is not an object",
+                                may_go_on ? " If a value takes several lines, set the option `multiLine`." : ""));
       }
     }
     return !lines.empty();
@@ -120,7 +121,8 @@ class JsonReader final : public Reader {
       if (records_.bad_records().mode == ParseMode::fail_fast) fail_record(records_.place(), fault);
       if (records_.bad_records().mode == ParseMode::drop_malformed) return;
     }
-    if (corrupt_ && (record == nullptr || !fault.empty())) row_[*corrupt_] = Value::of_text(std::string(records_.line()));
+    if (corrupt_ && (record == nullptr || !fault.empty()))
+      row_[*corrupt_] = Value::of_text(std::string(records_.line()));
     for (std::size_t i = 0; i < builders_.size(); ++i) builders_[i].add_value(row_[context_.fields[i]]);
     ++rows_;
   }
@@ -166,7 +168,8 @@ class JsonFormat final : public TextFileFormat {
 
   void check_schema(const Schema& schema, bool writing) override {
     for (const Field& field : schema)
-      if (field.type.is(TypeId::interval) || (!writing && !has_only_string_keys(field.type))) fail_column_type("JSON", field);
+      if (field.type.is(TypeId::interval) || (!writing && !has_only_string_keys(field.type)))
+        fail_column_type("JSON", field);
     if (writing)
       (void)JsonFormatter(options(), environment_, true);
     else

@@ -87,7 +87,8 @@ void JsonTypeGuess::add(Shape& shape, const JsonNode& node) const {
 
 std::optional<Type> JsonTypeGuess::type_of(const Shape& shape) const {
   if (shape.id == TypeId::array) {
-    const std::optional<Type> element = shape.children.empty() ? TypeId::string : type_of(shape.children.begin()->second);
+    const std::optional<Type> element =
+        shape.children.empty() ? TypeId::string : type_of(shape.children.begin()->second);
     return element ? std::optional(Type::array(*element)) : std::nullopt;
   }
   if (shape.id == TypeId::structure) {
@@ -175,7 +176,9 @@ std::optional<Value> JsonConverter::convert_nested(const JsonNode& node, const T
 }
 
 JsonFormatter::JsonFormatter(const SourceOptions& options, const Environment& environment, bool for_file)
-    : values_(options, environment, for_file), for_file_(for_file), skips_nulls_(options.flag("ignoreNullFields", true)) {
+    : values_(options, environment, for_file),
+      for_file_(for_file),
+      skips_nulls_(options.flag("ignoreNullFields", true)) {
   if (options.flag("pretty")) refuse("the JSON option `pretty`");
 }
 
@@ -243,7 +246,8 @@ std::string JsonFormatter::key_text(const Vector& keys, std::size_t row) const {
   }
   if (!for_file_ && keys.type.id() >= TypeId::date && keys.type.id() <= TypeId::day_time)
     return std::to_string(value_at(keys, row).integer());
-  if (keys.type.is_nested() || keys.type.is(TypeId::binary)) refuse(fmt::format("a JSON key of type {}", keys.type.sql()));
+  if (keys.type.is_nested() || keys.type.is(TypeId::binary))
+    refuse(fmt::format("a JSON key of type {}", keys.type.sql()));
   values_.format(text, keys, row);
   return text;
 }

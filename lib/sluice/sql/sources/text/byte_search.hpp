@@ -45,8 +45,9 @@ class ByteSearch {
     for (std::size_t i = 0; i < kWidth; i += sizeof(__m128i)) {
       const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block_ + i));
       const auto equal = [&bytes](char wanted) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted)); };
-      found |= static_cast<std::uint64_t>(_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(equal(a_), equal(b_)), equal(c_))))
-               << i;
+      found |=
+          static_cast<std::uint64_t>(_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(equal(a_), equal(b_)), equal(c_))))
+          << i;
     }
 #else
     for (std::size_t i = 0; i < kWidth; ++i)

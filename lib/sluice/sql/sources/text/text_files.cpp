@@ -91,8 +91,8 @@ std::optional<std::size_t> BadRecords::column_in(std::span<const Field> schema) 
 
 void fail_record(std::string_view place, std::string_view cause) {
   fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
-       fmt::format("At {}: {} To read on past bad records, set the option `mode` to PERMISSIVE or DROPMALFORMED.", place,
-                   cause));
+       fmt::format("At {}: {} To read on past bad records, set the option `mode` to PERMISSIVE or DROPMALFORMED.",
+                   place, cause));
 }
 
 void fail_sample(std::string_view place, std::string_view cause) {
@@ -139,7 +139,8 @@ TableStatistics TextFileFormat::statistics(std::span<const io::InputFile> files,
 
 std::vector<FilePart> TextFileFormat::cut(const io::InputFile& file, std::uint64_t bytes) {
   if (file.size == 0) return {};
-  if (!can_cut_ || !encoding_.empty() || io::is_named_as_compressed(file.path)) return {{0, file.size, text_bytes(file)}};
+  if (!can_cut_ || !encoding_.empty() || io::is_named_as_compressed(file.path))
+    return {{0, file.size, text_bytes(file)}};
   std::vector<FilePart> parts(ceil_div(file.size, bytes));
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::uint64_t begin = even_cut(file.size, parts.size(), i);

@@ -64,7 +64,8 @@ struct PlainNumber {
   if (text.size() != 10 || !starts_like(text, "9999-99-99")) return false;
   const auto two = [&text](std::size_t at) { return (text[at] - '0') * 10 + text[at + 1] - '0'; };
   const CivilDate date{two(0) * 100 + two(2), two(5), two(8)};
-  if (date.month < 1 || date.month > 12 || date.day < 1 || date.day > days_in_month(date.year, date.month)) return false;
+  if (date.month < 1 || date.month > 12 || date.day < 1 || date.day > days_in_month(date.year, date.month))
+    return false;
   days = static_cast<std::int32_t>(days_of(date));
   return true;
 }
@@ -83,8 +84,9 @@ bool is_plain_timestamp(std::string_view text) {
 bool is_whole_number_exact(std::string_view digits, double value) {
   if (digits.size() <= kDigitsOfDouble || !std::ranges::all_of(digits, is_digit)) return true;
   std::array<char, 320> text{};
-  return digits == std::string_view(text.data(),
-                                    std::to_chars(text.begin(), text.end(), std::abs(value), std::chars_format::fixed).ptr);
+  return digits ==
+         std::string_view(text.data(),
+                          std::to_chars(text.begin(), text.end(), std::abs(value), std::chars_format::fixed).ptr);
 }
 
 /// Unless it is to be `plain`, a very small one has an exponent, as Java gives it.
@@ -155,7 +157,8 @@ std::optional<std::int64_t> ValueParser::parse_time(std::string_view text, TypeI
     return exact_ && (text.size() != 10 || !starts_like(text, "9999-99-99")) ? std::nullopt : parse_date(text);
   }
   if (type == TypeId::timestamp && times_.timestamp) return times_.timestamp->parse_timestamp(text, times_.zone);
-  if (type == TypeId::timestamp_ntz && times_.timestamp_ntz) return times_.timestamp_ntz->parse_timestamp_ntz(text, false);
+  if (type == TypeId::timestamp_ntz && times_.timestamp_ntz)
+    return times_.timestamp_ntz->parse_timestamp_ntz(text, false);
   if (exact_ && !is_plain_timestamp(trim_blanks(text))) return std::nullopt;
   return type == TypeId::timestamp ? parse_timestamp(text, times_.zone) : parse_timestamp_ntz(text, false);
 }
@@ -283,7 +286,8 @@ void ValueFormatter::format(std::string& out, const Vector& vector, std::size_t 
     case TypeId::timestamp:
     case TypeId::timestamp_ntz: {
       const std::int64_t micros = vector.at<std::int64_t>(row);
-      const std::optional<DatetimePattern>& given = type.is(TypeId::timestamp) ? times_.timestamp : times_.timestamp_ntz;
+      const std::optional<DatetimePattern>& given =
+          type.is(TypeId::timestamp) ? times_.timestamp : times_.timestamp_ntz;
       const DatetimePattern& pattern = given ? *given : exact_ && micros % 1000 != 0 ? microseconds_ : milliseconds_;
       if (type.is(TypeId::timestamp_ntz)) return pattern.format_wall(out, wall_time(micros));
       // An offset is written without its seconds, which zones had a century ago.
