@@ -7,6 +7,7 @@ namespace sluice::command {
 /// Adds a subcommand to `app`. Once the command line is parsed, the chosen one runs and sets `status`.
 void add_run(CLI::App& app, int& status);
 void add_submit(CLI::App& app, int& status);
+void add_sql(CLI::App& app, int& status);
 void add_doctor(CLI::App& app, int& status);
 void add_report(CLI::App& app);
 

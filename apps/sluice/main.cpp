@@ -26,6 +26,7 @@ int dispatch(int argc, char** argv) {
   int status = 0;
   add_run(app, status);
   add_submit(app, status);
+  add_sql(app, status);
   add_doctor(app, status);
   add_report(app);
   app.require_subcommand(0, 1);

@@ -10,6 +10,7 @@ namespace sluice::sql {
 
 // Records of JSON and CSV.
 void add_record_functions(Functions& functions);
+void add_session_functions(Functions& functions);
 
 // Numbers, conversions and conditions.
 void add_cast_functions(Functions& functions);
@@ -55,6 +56,8 @@ namespace {
 
 struct Registry {
   Registry() {
+    add("Internal", add_session_functions);
+
     // Numbers, conversions and conditions.
     add("Conversions", add_cast_functions);
     add("Comparisons and logic", add_comparison_functions);

@@ -1,0 +1,90 @@
+// All that a session knows: its settings, its temporary views, its caches and its way to the warehouse.
+#pragma once
+#include <atomic>
+
+#include "sluice/sql/analyzer/analyzer.hpp"
+#include "sluice/sql/session/cached_table.hpp"
+#include "sluice/sql/session/config.hpp"
+#include "sluice/sql/session/warehouse.hpp"
+
+namespace sluice::sql {
+
+/// One thread uses it at a time, but any may call cancel().
+class SessionState {
+ public:
+  explicit SessionState(Context& context) : context_(context) {}
+
+  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] Warehouse warehouse() const { return Warehouse(config.warehouse()); }
+
+  Config config;
+  std::string database{kDefaultDatabase};
+  /// By name in lower case.
+  std::map<std::string, syntax::expr::Udf> functions;
+
+  // Running queries.
+
+  [[nodiscard]] AnalyzedPtr analyze(const syntax::RelationPtr& query);
+  /// The plan of a view that is about to be defined, which must not read itself.
+  [[nodiscard]] PlanPtr analyze_view(const TableRecord& view);
+  [[nodiscard]] QueryOptions query_options() const;
+  [[nodiscard]] std::unique_ptr<Query> query(const PlanPtr& plan, std::string title) const;
+  /// Stops the queries that are running or prepared. Later ones run as usual.
+  void cancel();
+
+  // Tables and views.
+
+  /// A temporary one comes before one in the current database.
+  [[nodiscard]] std::optional<TableRecord> find(const syntax::Name& name) const;
+  /// Throws TABLE_OR_VIEW_NOT_FOUND.
+  [[nodiscard]] TableRecord get(const syntax::Name& name);
+  /// An empty record for a new one. Throws SCHEMA_NOT_FOUND.
+  [[nodiscard]] TableRecord record_for(const syntax::Name& name, bool temporary) const;
+  /// What is there under the record's own name.
+  [[nodiscard]] std::optional<TableRecord> existing(const TableRecord& record) const;
+  /// In lower case; the current one if `name` is empty. Throws SCHEMA_NOT_FOUND.
+  [[nodiscard]] std::string database_named(const syntax::Name& name) const;
+  [[nodiscard]] std::vector<TableRecord> temporaries() const;
+  void define(TableRecord record, bool replace);
+  /// Keeps its caches, as it means the same.
+  void update(const TableRecord& record);
+  /// Leaves its files.
+  void remove(const TableRecord& record);
+
+  /// The table's files as they are now.
+  [[nodiscard]] std::vector<io::InputFile> files_of(const TableRecord& table) const;
+  /// Changes when they do.
+  [[nodiscard]] std::string stamp_of(const TableRecord& table) const;
+  /// It reads their footers or samples again only if they have changed.
+  [[nodiscard]] TablePtr open(const TableRecord& table);
+  /// Forgets what it has read of all tables' files.
+  void refresh();
+
+  // Caches. One is filled again, when it is next read, if a view or a file under it has changed.
+
+  void cache(const TableRecord& record, Storage level, bool lazy);
+  void uncache(const TableRecord& record);
+  void clear_cache();
+
+ private:
+  class Resolver;
+
+  struct OpenTable {
+    std::string basis;
+    TablePtr table;
+  };
+  struct Cache {
+    Storage level;
+    std::string basis = {};
+    std::shared_ptr<CachedTable> table = {};
+  };
+
+  Context& context_;
+  // These are by full name.
+  std::map<std::string, TableRecord> temporaries_;
+  std::map<std::string, OpenTable> open_tables_;
+  std::map<std::string, Cache> caches_;
+  std::shared_ptr<std::atomic<std::uint64_t>> cancellations_ = std::make_shared<std::atomic<std::uint64_t>>(0);
+};
+
+}  // namespace sluice::sql
