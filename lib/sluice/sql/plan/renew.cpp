@@ -1,7 +1,5 @@
 #include "sluice/sql/plan/renew.hpp"
 
-#include <boost/unordered/unordered_flat_map.hpp>
-
 #include "sluice/base/overloaded.hpp"
 
 namespace sluice::sql {
@@ -9,6 +7,8 @@ namespace {
 
 class Renewal {
  public:
+  explicit Renewal(RenewedIds& ids) : ids_(ids) {}
+
   // With a stack of its own, as a DataFrame may be thousands of nodes deep.
   PlanPtr copy(const PlanPtr& root) {
     struct Pending {
@@ -54,10 +54,12 @@ class Renewal {
       const auto found = part->is_column() ? ids_.find(part->id) : ids_.end();
       if (found == ids_.end() && !part->query) return part;
       Expr changed = *part;
-      if (part->query)
-        changed.query = Renewal(*this).copy(part->query);  // one subquery may stand in several places
-      else
+      if (part->query) {
+        RenewedIds own = ids_;  // one subquery may stand in several places
+        changed.query = Renewal(own).copy(part->query);
+      } else {
         changed.id = found->second;
+      }
       return std::make_shared<const Expr>(std::move(changed));
     });
   }
@@ -77,11 +79,16 @@ class Renewal {
     for (Maker& maker : makers) renew(maker.attribute);
   }
 
-  boost::unordered_flat_map<ColumnId, ColumnId> ids_;
+  RenewedIds& ids_;
 };
 
 }  // namespace
 
-PlanPtr renew(const PlanPtr& plan) { return Renewal().copy(plan); }
+PlanPtr renew(const PlanPtr& plan, RenewedIds& ids) { return Renewal(ids).copy(plan); }
+
+PlanPtr renew(const PlanPtr& plan) {
+  RenewedIds ids;
+  return renew(plan, ids);
+}
 
 }  // namespace sluice::sql

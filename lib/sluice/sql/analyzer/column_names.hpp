@@ -1,0 +1,16 @@
+// The names that Spark gives to expressions.
+#pragma once
+#include <unordered_map>
+
+#include "sluice/sql/plan/syntax.hpp"
+
+namespace sluice::sql::analyzer {
+
+/// The text of the nodes for which it depends on how they were resolved.
+using Spellings = std::unordered_map<const syntax::Expression*, std::string>;
+
+/// As it appears within a longer name.
+[[nodiscard]] std::string spell(const syntax::Expression& expression, const Spellings& spellings = {});
+[[nodiscard]] std::string column_name(const syntax::Expression& expression, const Spellings& spellings);
+
+}  // namespace sluice::sql::analyzer

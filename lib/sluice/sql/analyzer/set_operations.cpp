@@ -1,0 +1,188 @@
+// UNION, INTERSECT, EXCEPT and DISTINCT, in terms of unions, joins and aggregations.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sluice/sql/analyzer/analysis.hpp"
+#include "sluice/sql/functions/coercion.hpp"
+
+namespace sluice::sql::analyzer {
+namespace {
+
+using Kind = rel::SetOperation::Kind;
+
+void require_comparable(const Attribute& column) {
+  if (holds_map(column.type))
+    fail("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE",
+         fmt::format("rows cannot be compared, as `{}` is {}", column.name, column.type.sql()));
+}
+
+std::vector<NamedExpr> as_keys(std::span<const Attribute> columns) {
+  std::vector<NamedExpr> keys;
+  keys.reserve(columns.size());
+  for (const Attribute& column : columns) {
+    require_comparable(column);
+    keys.push_back(pass_on(column));
+  }
+  // With no keys, an aggregation would make a row of none.
+  if (keys.empty()) keys.push_back(named("key", boolean_literal(true)));
+  return keys;
+}
+
+bool same_field_names(const Type& a, const Type& b) {
+  return a.id() != b.id() || std::ranges::equal(a.fields(), b.fields(), [](const Field& x, const Field& y) {
+           return same_name(x.name, y.name) && same_field_names(x.type, y.type);
+         });
+}
+
+/// Puts the right's columns in the left's order. If columns may be missing, each side gets nulls for the other's.
+void align_by_name(bool allow_missing, Analyzed& left, PlanPtr& right) {
+  const Bindings offered = bindings_of(right->output);
+  std::vector<NamedExpr> aligned;
+  for (const Binding& wanted : left.scope->columns) {
+    const Binding* found = find_column(offered, {wanted.name()}).binding;
+    if (found == nullptr && !allow_missing)
+      fail("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", fmt::format("the second input has no column `{}`", wanted.name()));
+    if (found != nullptr && !same_field_names(wanted.column->type, found->column->type))
+      refuse("a union by name of structs whose fields differ in name or order");
+    aligned.push_back(named(wanted.name(), found != nullptr ? found->column : literal(wanted.column->type, {})));
+  }
+  std::vector<NamedExpr> nulls;
+  Bindings columns = left.scope->columns;
+  for (const Binding& extra : offered) {
+    if (find_column(left.scope->columns, {extra.name()}).binding != nullptr) continue;
+    aligned.push_back(named(extra.name(), extra.column));
+    if (allow_missing)
+      columns.push_back(binding_of(nulls.emplace_back(named(extra.name(), literal(extra.column->type, {}))).attribute));
+  }
+  left = with_columns_of(add_columns(left.plan, nulls), columns);
+  right = make_plan(node::Project{std::move(aligned)}, {right});
+}
+
+std::vector<Type> widened_types(const Plan& left, const Plan& right) {
+  if (left.output.size() != right.output.size())
+    fail("NUM_COLUMNS_MISMATCH",
+         fmt::format("the first input has {} column(s), and the next has {}", left.output.size(), right.output.size()));
+  std::vector<Type> types;
+  for (std::size_t i = 0; i < left.output.size(); ++i) {
+    const Type& a = left.output[i].type;
+    const Type& b = right.output[i].type;
+    std::optional<Type> type = common_type(a, b);
+    if (!type && same_shape(a, b)) type = a;
+    if (!type)
+      fail("INCOMPATIBLE_COLUMN_TYPE",
+           fmt::format("column {} is {} in the first input, and {} in the next", i + 1, a.sql(), b.sql()));
+    types.push_back(*type);
+  }
+  return types;
+}
+
+PlanPtr unite(const PlanPtr& left, const PlanPtr& right, std::span<const Type> types) {
+  std::vector<Attribute> output = renewed(left->output);
+  for (std::size_t i = 0; i < output.size(); ++i) output[i].nullable |= right->output[i].nullable;
+  for (std::size_t i = 0; i < types.size(); ++i) output[i].type = types[i];
+  std::vector<PlanPtr> inputs = left->as<node::Union>() != nullptr ? left->inputs : std::vector{left};
+  inputs.push_back(right);
+  return make_plan(node::Union{std::move(output)}, std::move(inputs));
+}
+
+/// The left's rows that the right has, or lacks.
+PlanPtr match_rows(const Environment& environment, Kind kind, const PlanPtr& left, const PlanPtr& right) {
+  Exprs terms;
+  for (std::size_t i = 0; i < left->output.size(); ++i) {
+    require_comparable(left->output[i]);
+    terms.push_back(bind_call("<=>", {reference(left->output[i]), reference(right->output[i])}, environment));
+  }
+  return make_plan(node::Join{kind == Kind::intersect ? JoinType::semi : JoinType::anti, conjunction(std::move(terms))},
+                   {left, right});
+}
+
+/// Counts each row on both sides, and repeats it by the lesser count or by their difference.
+PlanPtr count_rows(const Environment& environment, Kind kind, const PlanPtr& left, const PlanPtr& right) {
+  const auto call = [&environment](std::string name, Exprs args) {
+    return bind_call(std::move(name), std::move(args), environment);
+  };
+  const auto marked = [](const PlanPtr& side, bool is_left) {
+    return add_columns(side, std::vector{named("is_left", boolean_literal(is_left))});
+  };
+  const PlanPtr both = unite(marked(left, true), marked(right, false), {});
+  const std::span<const Attribute> columns = std::span(both->output).first(left->output.size());
+  const ExprPtr is_left = reference(both->output.back());
+  node::Aggregate aggregate{as_keys(columns), {}};
+  Exprs counts;
+  for (const ExprPtr& side : {is_left, call("not", {is_left})}) {
+    aggregate.aggregations.push_back({new_attribute("count", TypeId::int64, false), call("count", {}), false, side});
+    counts.push_back(reference(aggregate.aggregations.back().attribute));
+  }
+  const ExprPtr copies = cast_to(call(kind == Kind::intersect ? "least" : "-", counts), TypeId::int32);
+  const node::Generate repeat{
+      call("array_repeat", {boolean_literal(true), copies}), {new_attribute("copy", TypeId::boolean)}, true};
+  return keep_columns(make_plan(repeat, {make_plan(std::move(aggregate), {both})}), columns);
+}
+
+}  // namespace
+
+std::optional<Type> common_type_without_strings(const Type& a, const Type& b) {
+  if (a.is(TypeId::string) != b.is(TypeId::string) && !a.is(TypeId::null) && !b.is(TypeId::null)) return {};
+  if (a.id() == b.id() && !std::ranges::equal(a.fields(), b.fields(), [](const Field& x, const Field& y) {
+        return common_type_without_strings(x.type, y.type).has_value();
+      }))
+    return {};
+  return common_type(a, b);
+}
+
+Analyzed distinct(const Analyzed& input) {
+  const PlanPtr plan = make_plan(node::Aggregate{as_keys(input.plan->output), {}}, {input.plan});
+  return {keep_columns(plan, input.plan->output), share({input.scope->columns}), input.hint};
+}
+
+Analyzed combine(Analysis& analysis, const rel::SetOperation& operation, const Analyzed& left, const Analyzed& right) {
+  Analyzed first = left;
+  PlanPtr second = right.plan;
+  if (operation.by_name) align_by_name(operation.allow_missing_columns, first, second);
+  const std::vector<Type> types = widened_types(*first.plan, *second);
+  const PlanPtr a = cast_columns(first.plan, types);
+  const PlanPtr b = cast_columns(second, types);
+  const PlanPtr plan = operation.kind == Kind::unite ? unite(a, b, types)
+                       : operation.all               ? count_rows(analysis.environment, operation.kind, a, b)
+                                                     : match_rows(analysis.environment, operation.kind, a, b);
+  // Two columns that were one on the left may differ now.
+  Bindings columns = first.scope->columns;
+  std::unordered_set<ColumnId> origins;
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    if (!origins.insert(columns[i].origin).second) columns[i].origin = plan->output[i].id;
+  return with_columns_of(plan, columns);
+}
+
+Analyzed analyze_set_operation(Analysis& analysis, const rel::SetOperation& operation,
+                               std::span<const syntax::RelationPtr> inputs) {
+  Analyzed result = analyze_relation(analysis, *inputs[0]);
+  for (const syntax::RelationPtr& input : inputs.subspan(1)) {
+    const Analyzed next = analyze_relation(analysis, *input);
+    result = at(input->offset, [&] { return combine(analysis, operation, result, next); });
+  }
+  return operation.all || inputs.size() == 1 ? result : distinct(result);
+}
+
+Analyzed analyze_drop_duplicates(Analysis& analysis, const rel::DropDuplicates& drop, const Analyzed& input) {
+  if (drop.columns.empty()) return distinct(input);
+  for (const std::string& name : drop.columns)
+    if (std::ranges::none_of(input.scope->columns,
+                             [&name](const Binding& each) { return same_name(each.name(), name); }))
+      fail_unresolved({name}, input.scope->columns);
+  std::vector<Attribute> keys;
+  std::vector<Aggregation> firsts;
+  std::vector<Attribute> output;
+  for (const Attribute& column : input.plan->output) {
+    if (std::ranges::any_of(drop.columns, [&column](const std::string& name) { return same_name(name, column.name); }))
+      output.push_back(keys.emplace_back(column));
+    else
+      output.push_back(
+          firsts.emplace_back(renewed(column), bind_call("first", {reference(column)}, analysis.environment))
+              .attribute);
+  }
+  const PlanPtr plan = make_plan(node::Aggregate{as_keys(keys), std::move(firsts)}, {input.plan});
+  return with_columns_of(keep_columns(plan, output), input.scope->columns);
+}
+
+}  // namespace sluice::sql::analyzer
