@@ -51,6 +51,12 @@ void add_map_functions(Functions& functions);
 void add_struct_functions(Functions& functions);
 void add_higher_order_functions(Functions& functions);
 void add_generator_functions(Functions& functions);
+void add_window_functions(Functions& functions);
+void add_moment_functions(Functions& functions);
+void add_collection_functions(Functions& functions);
+void add_sketch_functions(Functions& functions);
+void add_sequence_functions(Functions& functions);
+void add_json_path_functions(Functions& functions);
 
 namespace {
 
@@ -97,6 +103,12 @@ struct Registry {
     add("Arrays, maps and structs", add_struct_functions);
     add("Higher-order functions", add_higher_order_functions);
     add("Generators", add_generator_functions);
+    add("Window functions", add_window_functions);
+    add("Aggregates", add_moment_functions);
+    add("Aggregates", add_collection_functions);
+    add("Aggregates", add_sketch_functions);
+    add("Arrays, maps and structs", add_sequence_functions);
+    add("JSON", add_json_path_functions);
 
     // Records of JSON and CSV.
     add("JSON and CSV", add_record_functions);
