@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "sluice/sql/functions/argument_checks.hpp"
 #include "sluice/sql/functions/scalar.hpp"
 
 namespace sluice::sql {
@@ -75,18 +76,13 @@ void fold(const Vector& vector, std::size_t first, std::size_t count, Hash* hash
   });
 }
 
-bool has_map(const Type& type) {
-  return type.is(TypeId::map) || std::ranges::any_of(type.fields(), has_map, &Field::type);
-}
-
 template <class Hash>
 Function hash_function(std::string_view usage, std::string_view summary, TypeId result) {
   Function function = rewritten(usage, summary, 1, kAnyNumber, [result](CallSite& site) {
-    if (std::ranges::any_of(site.args, has_map, &Expr::type))
+    if (std::ranges::any_of(site.args, holds_map, &Expr::type))
       fail("DATATYPE_MISMATCH.HASH_MAP_TYPE",
            "a map cannot be hashed, since equal maps may list their entries in different orders");
-    return std::make_shared<const Expr>(
-        Expr{.kind = Expr::Kind::call, .type = result, .nullable = false, .name = site.name, .args = site.args});
+    return typed_call(site, result, false);
   });
   function.compile = [result](const Expr& call, const Compiler& compiler) {
     return compiler.apply(call, [result](Arguments args, std::size_t rows) {

@@ -41,6 +41,7 @@ void add_regexp_functions(Functions& functions);
 void add_split_functions(Functions& functions);
 void add_hash_functions(Functions& functions);
 void add_cryptography_functions(Functions& functions);
+void add_identifier_functions(Functions& functions);
 
 // Nested values, aggregates and windows.
 void add_sum_functions(Functions& functions);
@@ -93,6 +94,7 @@ struct Registry {
     add("Patterns", add_split_functions);
     add("Hashes and ciphers", add_hash_functions);
     add("Hashes and ciphers", add_cryptography_functions);
+    add("Hashes and ciphers", add_identifier_functions);
 
     // Nested values, aggregates and windows.
     add("Aggregates", add_sum_functions);
