@@ -48,16 +48,23 @@ void cover_chunks(ReaderMemory memory, std::uint64_t chunk_bytes, const std::str
   }
 }
 
-Hdf5Column::Hdf5Column(const std::string& path, const std::string& name, Hdf5Handle dataset, const Hdf5Query& query,
-                       const RecordType& wanted, std::size_t offset)
-    : path_(path), name_(name), offset_(offset) {
+Hdf5Column::Hdf5Column(std::string path, std::string name, Hdf5Handle dataset, const Hdf5Query& query)
+    : path_(std::move(path)), name_(std::move(name)) {
   naming_errors([&] {
     dataset_.emplace(std::move(dataset));
     box_ = selection_in(dataset_->shape(), query.select);
+    mean_row_bytes_ = row_bytes_ = pitches_of(counts_of(box_), dataset_->type().whole_size())[0];
+  });
+}
+
+Hdf5Column::Hdf5Column(const std::string& path, const std::string& name, Hdf5Handle dataset, const Hdf5Query& query,
+                       const RecordType& wanted, std::size_t offset)
+    : Hdf5Column(path, name, std::move(dataset), query) {
+  offset_ = offset;
+  naming_errors([&] {
     StoredType row = dataset_->type().repeated(std::span<const std::uint64_t>(counts_of(box_)).subspan(1));
     const std::optional<Packing> packing = query.netcdf ? std::optional(packing_of(dataset_->id(), row)) : std::nullopt;
     conversion_ = conversion_between(row, wanted, packing ? &*packing : nullptr);
-    mean_row_bytes_ = row_bytes_ = row.whole_size();
   });
 }
 
@@ -103,15 +110,18 @@ std::uint64_t Hdf5Column::fetch() {
   return rows.count;
 }
 
+Source Hdf5Column::take(std::size_t count) {
+  return {band_.data() + std::exchange(converted_, converted_ + count) * row_bytes_, row_bytes_};
+}
+
 void Hdf5Column::convert(Target records, std::size_t count) {
   try {
-    conversion_({band_.data() + converted_ * row_bytes_, row_bytes_}, records.at(offset_), count);
+    conversion_(take(count), records.at(offset_), count);
   } catch (const LostValue& lost) {
     const std::uint64_t row =
         box_[0].start + static_cast<std::uint64_t>(lost.source - band_.data()) / row_bytes_ * box_[0].step;
     naming_errors([&] { throw Hdf5Error(fmt::format("row {} {}", row, lost.cause)); });
   }
-  converted_ += count;
 }
 
 }  // namespace sluice::io

@@ -23,6 +23,8 @@ class Hdf5Column {
   /// Rows have the query's ranges on all axes but the first. They go `offset` bytes into each record.
   Hdf5Column(const std::string& path, const std::string& name, Hdf5Handle dataset, const Hdf5Query& query,
              const RecordType& wanted, std::size_t offset);
+  /// With no conversion, for take().
+  Hdf5Column(std::string path, std::string name, Hdf5Handle dataset, const Hdf5Query& query);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Hdf5Dataset& dataset() const { return *dataset_; }
@@ -31,18 +33,20 @@ class Hdf5Column {
   /// Of the rows last fetched, with their strings and sequences.
   [[nodiscard]] std::uint64_t mean_row_bytes() const { return mean_row_bytes_; }
 
-  /// Begins on these rows, which convert() then gives in order.
+  /// Begins on these rows, which convert() or take() then gives in order.
   void start(const Run& rows, std::uint64_t memory);
   /// Fetches a band if none is held, and returns how many rows are.
   [[nodiscard]] std::uint64_t fetch();
   void convert(Target records, std::size_t count);
+  /// Passes on the next rows as they are stored. They last until a band is fetched.
+  [[nodiscard]] Source take(std::size_t count);
 
  private:
   void naming_errors(FunctionRef<void()> action) const;
   [[nodiscard]] std::uint64_t rows_in_next_band() const;
 
   std::string path_, name_;
-  std::size_t offset_;
+  std::size_t offset_ = 0;
   std::optional<Hdf5Dataset> dataset_;
   Conversion conversion_;
   Box box_;  // of the band

@@ -115,6 +115,11 @@ void Hdf5Writer::create_dataset(const OutputColumn& column, std::uint64_t rows, 
   datasets_[column.name] = {owned(dataset), std::move(type)};
 }
 
+void Hdf5Writer::set_rows(const OutputColumn& column, std::uint64_t rows) const {
+  const Hdf5Lock lock;
+  hdf5_checked(H5Dset_extent(datasets_.at(column.name).first.id(), shape_of(column, rows).data()));
+}
+
 std::uint64_t Hdf5Writer::address_of_rows(const OutputColumn& column, std::uint64_t rows) const {
   const Hdf5Lock lock;
   const auto address_of = [&](std::uint64_t row) {

@@ -25,6 +25,8 @@ class Hdf5Writer {
 
   /// Makes the groups above it too.
   void create_dataset(const OutputColumn& column, std::uint64_t rows, int gzip);
+  /// For a dataset that was made with no rows.
+  void set_rows(const OutputColumn& column, std::uint64_t rows) const;
   /// Where in the file the rows of an uncompressed dataset go, one after another. They may be written there directly.
   [[nodiscard]] std::uint64_t address_of_rows(const OutputColumn& column, std::uint64_t rows) const;
   void write_rows(const OutputColumn& column, std::uint64_t first, std::uint64_t count, const std::byte* encoded) const;
