@@ -31,7 +31,7 @@ PlanPtr improved(PlanPtr plan, const Environment& environment) {
   }
   plan = propagate_empty_relations(simplify_expressions(plan, environment));
   plan = push_limits(drop_needless_sorts(inline_reuses(plan)));
-  plan = order_joins(plan);
+  plan = push_aggregates(order_joins(plan), environment);
   return share_subexpressions(collapse_projections(prune_columns(plan)));
 }
 

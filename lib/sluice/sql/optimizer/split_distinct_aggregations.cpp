@@ -1,19 +1,12 @@
 // Turns DISTINCT aggregations into two aggregates: one that groups by their arguments too, and one above it.
 #include <algorithm>
 
-#include "sluice/sql/functions/coercion.hpp"
+#include "sluice/sql/functions/function.hpp"
+#include "sluice/sql/optimizer/roll_up.hpp"
 #include "sluice/sql/optimizer/rules.hpp"
 
 namespace sluice::sql::optimizer {
 namespace {
-
-bool is_extreme(const Expr& call) { return call.name == "min" || call.name == "max"; }
-
-/// Its result for all the rows follows from its results for parts of them.
-bool can_roll_up(const Aggregation& aggregation) {
-  const Expr& call = *aggregation.call;
-  return is_extreme(call) || call.name == "count" || (call.name == "sum" && call.type.is_numeric());
-}
 
 /// What tells one aggregation's distinct rows apart. Arguments are not evaluated for rows that the filter leaves out.
 Exprs distinct_columns(const Aggregation& aggregation) {
@@ -113,13 +106,14 @@ class Splitter {
     const ExprPtr filter = in_set(set, aggregation.filter ? below(aggregation.filter, set) : nullptr);
     lower_.aggregations.push_back({part, with_args(aggregation.call, std::move(args)), false, filter});
 
-    const std::string function = expands_ ? "first" : is_extreme(*aggregation.call) ? aggregation.call->name : "sum";
-    const ExprPtr call = bind_call(function, {reference(part)}, environment_);
-    const Attribute whole = new_attribute(result.name, call->type);
-    upper_.aggregations.push_back({whole, call, false, in_set(set)});
-    const ExprPtr value = cast_to(reference(whole), result.type);
-    results_[result.id] =
-        original_.keys.empty() ? or_else(value, result_of_no_rows(aggregation.call, environment_)) : value;
+    if (!expands_) {
+      results_[result.id] = roll_up(aggregation.call, reference(part), upper_, environment_);
+      return;
+    }
+    // Each group has one row of this set, unless there was no input at all.
+    const Attribute whole = new_attribute(result.name, result.type);
+    upper_.aggregations.push_back({whole, bind_call("first", {reference(part)}, environment_), false, in_set(set)});
+    results_[result.id] = or_else(reference(whole), result_of_no_rows(aggregation.call, environment_));
   }
 
   struct Key {
