@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "sluice/sql/analyzer/binder.hpp"
+#include "sluice/sql/analyzer/named_arguments.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 
 namespace sluice::sql::analyzer {
@@ -48,17 +49,6 @@ bool counts_rows(const syntax::Expression& expression, const expr::Call& written
   return true;
 }
 
-/// The one parameter of the explode and inline families has a name.
-const syntax::Expression& without_name(const Function& function, const syntax::Expression& argument) {
-  const auto* named_argument = argument.as<expr::NamedArgument>();
-  if (named_argument == nullptr || function.kind != Function::Kind::generator || function.most_args != 1)
-    return argument;
-  const std::string_view parameter = function.name.starts_with("inline") ? "input" : "collection";
-  if (!same_name(named_argument->name, parameter))
-    fail("UNRECOGNIZED_PARAMETER_NAME", fmt::format("the parameter of `{}` is named `{}`", function.name, parameter));
-  return *argument.args[0];
-}
-
 }  // namespace
 
 ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call& written) {
@@ -92,13 +82,13 @@ ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call
 CallSite Binder::bind_site(const Function& function, const syntax::Expression& expression, const expr::Call& written) {
   CallSite site{written.name, {}, analysis_.environment, written.ignore_nulls, bind_order(written.within_group)};
   if (counts_rows(expression, written)) return site;
-  for (const syntax::ExpressionPtr& arg : expression.args) {
+  for (const syntax::ExpressionPtr& arg : by_position(function.name, expression.args)) {
     if (const auto* star = arg->as<expr::Star>()) {
       for (Term& term : expand_star(*star)) site.args.push_back(std::move(term.expr));
     } else if (arg->as<expr::Lambda>() != nullptr && function.lambda_parameters) {
       site.args.push_back(at(arg->offset, [&] { return bind_lambda(function, site.args, *arg); }));
     } else {
-      site.args.push_back(bind(without_name(function, *arg)));
+      site.args.push_back(bind(*arg));
     }
   }
   return site;
