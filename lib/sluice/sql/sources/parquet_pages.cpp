@@ -5,12 +5,12 @@
 #include <parquet/column_page.h>
 #include <parquet/column_reader.h>
 #include <parquet/metadata.h>
-#include <snappy.h>
 
 #include <algorithm>
 #include <stdexcept>
 
 #include "sluice/base/units.hpp"
+#include "sluice/sql/sources/parquet_snappy.hpp"
 
 namespace sluice::sql {
 
@@ -107,8 +107,7 @@ PageBytes cut_front(PageBytes& bytes, std::size_t size) {
 }
 
 PageBytes cut_counted(PageBytes& bytes) {
-  std::uint32_t size = 0;
-  std::memcpy(&size, cut_front(bytes, sizeof size).data(), sizeof size);
+  const auto size = load_unaligned<std::uint32_t>(cut_front(bytes, sizeof(std::uint32_t)).data());
   return cut_front(bytes, size);
 }
 
@@ -126,8 +125,6 @@ DecodedPage::Kind kind_of(Stored::type encoding) {
   }
 }
 
-[[noreturn]] void fail_snappy() { throw std::runtime_error("a page is not valid Snappy data"); }
-
 }  // namespace
 
 PageSource::PageSource(const ChunkSource& source, const parquet::ColumnChunkMetaData& chunk, bool has_levels)
@@ -140,8 +137,7 @@ PageSource::PageSource(const ChunkSource& source, const parquet::ColumnChunkMeta
   properties.set_page_checksum_verification(source.verify_checksums);
   const bool always_compressed =
       source.metadata.writer_version().VersionLt(parquet::ApplicationVersion::PARQUET_CPP_10353_FIXED_VERSION());
-  // The library reuses one buffer for all pages, so strings cannot point into it. Snappy is quick enough for that
-  // copy to matter, and is therefore decompressed here.
+  // Other codecs' pages are copied out of the library's buffer, which it reuses, and which has no padding.
   reader_ = parquet::PageReader::Open(stream_, chunk.num_values(),
                                       is_snappy_ ? parquet::Compression::UNCOMPRESSED : chunk.compression(), properties,
                                       always_compressed);
@@ -207,12 +203,12 @@ void PageSource::take_data_page(const parquet::Page& stored, DecodedPage& page) 
 }
 
 void PageSource::take_values(PageBytes stored, bool is_snappy, DecodedPage& page) {
-  const auto* const from = reinterpret_cast<const char*>(stored.data());
-  const bool inflates = is_snappy && !stored.empty();
-  std::size_t size = stored.size();
-  // Three bytes of Snappy make at most 64.
-  if (inflates && (!snappy::GetUncompressedLength(from, stored.size(), &size) || size > 22 * stored.size()))
-    fail_snappy();
+  bool inflates = is_snappy && !stored.empty();
+  if (const auto literal = inflates ? snappy_literal(stored) : std::nullopt) {
+    stored = *literal;
+    inflates = false;
+  }
+  const std::size_t size = inflates ? snappy_size(stored) : stored.size();
   reservation_.cover(dictionary_bytes_ + stored.size() + size);
   if (!inflates && !library_decompresses_) {
     page.values = stored;
@@ -220,11 +216,12 @@ void PageSource::take_values(PageBytes stored, bool is_snappy, DecodedPage& page
     return;
   }
   std::shared_ptr<void> memory = allocate(size + kPagePadding);
-  if (!inflates)
-    std::ranges::copy(stored, static_cast<std::uint8_t*>(memory.get()));
-  else if (!snappy::RawUncompress(from, stored.size(), static_cast<char*>(memory.get())))
-    fail_snappy();
-  page.values = {static_cast<const std::uint8_t*>(memory.get()), size};
+  auto* const bytes = static_cast<std::uint8_t*>(memory.get());
+  if (inflates)
+    decompress_snappy(stored, bytes);
+  else
+    std::ranges::copy(stored, bytes);
+  page.values = {bytes, size};
   page.owner = std::move(memory);
 }
 

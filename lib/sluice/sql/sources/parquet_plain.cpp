@@ -11,13 +11,6 @@
 namespace sluice::sql {
 namespace {
 
-template <class T>
-T load(const std::uint8_t* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
 template <auto ValueAt>
 void convert(const std::uint8_t* values, std::size_t width, const Picks& picks, void* out) {
   auto* to = static_cast<decltype(ValueAt(values, width))*>(out);
@@ -27,17 +20,17 @@ void convert(const std::uint8_t* values, std::size_t width, const Picks& picks, 
 
 template <class From, class To>
 To number(const std::uint8_t* bytes, std::size_t /*width*/) {
-  return static_cast<To>(load<From>(bytes));
+  return static_cast<To>(load_unaligned<From>(bytes));
 }
 
 std::int64_t short_big_endian(const std::uint8_t* bytes, std::size_t width) {
-  return static_cast<std::int64_t>(__builtin_bswap64(load<std::uint64_t>(bytes))) >> (64 - 8 * width);
+  return static_cast<std::int64_t>(__builtin_bswap64(load_unaligned<std::uint64_t>(bytes))) >> (64 - 8 * width);
 }
 
 template <class To>
 To long_big_endian(const std::uint8_t* bytes, std::size_t width) {
-  const UInt128 high = __builtin_bswap64(load<std::uint64_t>(bytes));
-  const auto whole = static_cast<Int128>(high << 64U | __builtin_bswap64(load<std::uint64_t>(bytes + 8)));
+  const UInt128 high = __builtin_bswap64(load_unaligned<std::uint64_t>(bytes));
+  const auto whole = static_cast<Int128>(high << 64U | __builtin_bswap64(load_unaligned<std::uint64_t>(bytes + 8)));
   return static_cast<To>(whole >> (128 - 8 * width));
 }
 
@@ -47,20 +40,21 @@ Text fixed_text(const std::uint8_t* bytes, std::size_t width) {
 
 std::int64_t from_milliseconds(const std::uint8_t* bytes, std::size_t /*width*/) {
   std::int64_t microseconds = 0;
-  if (__builtin_mul_overflow(load<std::int64_t>(bytes), 1000, &microseconds))
+  if (__builtin_mul_overflow(load_unaligned<std::int64_t>(bytes), 1000, &microseconds))
     throw std::runtime_error("a timestamp is too large to count in microseconds");
   return microseconds;
 }
 
 std::int64_t from_nanoseconds(const std::uint8_t* bytes, std::size_t /*width*/) {
-  return floor_div(load<std::int64_t>(bytes), 1000);
+  return floor_div(load_unaligned<std::int64_t>(bytes), 1000);
 }
 
 /// Nanoseconds into a Julian day. Spark's sum wraps for the latest timestamps, and so must this, to undo that.
 std::int64_t from_int96(const std::uint8_t* bytes, std::size_t /*width*/) {
   constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
-  const auto days = static_cast<std::uint64_t>(load<std::int32_t>(bytes + 8) - kJulianDayOf1970);
-  return static_cast<std::int64_t>(days * kMicrosPerDay + static_cast<std::uint64_t>(load<std::int64_t>(bytes) / 1000));
+  const auto days = static_cast<std::uint64_t>(load_unaligned<std::int32_t>(bytes + 8) - kJulianDayOf1970);
+  return static_cast<std::int64_t>(days * kMicrosPerDay +
+                                   static_cast<std::uint64_t>(load_unaligned<std::int64_t>(bytes) / 1000));
 }
 
 /// Nothing if it is not known here, and null if the bytes need no change.
@@ -148,7 +142,7 @@ void PlainDecoder::read_strings(const Picks& picks, Text* out) {
   const std::size_t size = bytes_.size();
   std::size_t offset = 0;
   const auto next = [&] {
-    const std::size_t length = load<std::uint32_t>(bytes + offset);
+    const std::size_t length = load_unaligned<std::uint32_t>(bytes + offset);
     const std::size_t first = offset + sizeof(std::uint32_t);
     offset = first + length;
     if (offset > size) fail_short();

@@ -19,8 +19,7 @@ constexpr std::size_t kScatteredCost = 6;
 
 std::uint32_t packed_value(const std::uint8_t* packed, std::size_t index, unsigned width) {
   const std::size_t bit = index * width;
-  std::uint64_t word = 0;
-  std::memcpy(&word, packed + bit / 8, sizeof word);
+  const auto word = load_unaligned<std::uint64_t>(packed + bit / 8);
   return static_cast<std::uint32_t>((word >> (bit % 8)) & ((std::uint64_t{1} << width) - 1));
 }
 
@@ -168,12 +167,17 @@ std::uint32_t RunDecoder::read(const Picks& picks, std::uint32_t* out) {
 std::uint32_t RunDecoder::read_scattered(const Picks& picks, std::uint32_t* out) {
   std::uint32_t greatest = 0;
   const unsigned width = width_;
-  for (std::size_t i = 0; i < picks.size();) {
-    while (picks[i] >= run_end_) next_run();
-    const std::uint32_t repeated = repeated_;
-    for (; i < picks.size() && picks[i] < run_end_; ++i) {
-      out[i] = packed_ == nullptr ? repeated : packed_value(packed_, picks[i] - run_first_, width);
-      greatest = std::max(greatest, out[i]);
+  const std::uint32_t* row = picks.rows.data();
+  const std::uint32_t* const end = row + picks.size();
+  while (row != end) {
+    while (static_cast<std::size_t>(*row + picks.shift) >= run_end_) next_run();
+    // A repeated run reads as packed values that all lie in one place.
+    const std::uint8_t* const bytes = packed_ != nullptr ? packed_ : next_ - (width + 7) / 8;
+    const std::size_t stride = packed_ != nullptr ? 1 : 0;
+    const std::size_t shift = static_cast<std::size_t>(picks.shift) - run_first_;
+    for (const std::size_t length = run_end_ - run_first_; row != end && *row + shift < length; ++row, ++out) {
+      *out = packed_value(bytes, (*row + shift) * stride, width);
+      greatest = std::max(greatest, *out);
     }
   }
   return greatest;

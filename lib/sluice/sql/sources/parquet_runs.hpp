@@ -11,6 +11,13 @@ namespace sluice::sql {
 using PageBytes = std::span<const std::uint8_t>;
 inline constexpr std::size_t kPagePadding = 64;
 
+template <class T>
+[[nodiscard]] T load_unaligned(const std::uint8_t* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
 /// Some of a page's values: rows[i] + shift. They ascend, and span at most kBatchRows. There is at least one.
 struct Picks {
   Selection rows;
