@@ -1,0 +1,36 @@
+SELECT CAST(s AS INT), CAST(s AS DOUBLE), CAST(s AS DECIMAL(5, 1)) FROM VALUES (' 12 '), ('+7'), ('-0'), (NULL) t(s);
+SELECT s, try_cast(s AS TINYINT), try_cast(s AS BIGINT), try_cast(s AS FLOAT), try_cast(s AS DECIMAL(4, 2)), try_cast(s AS BOOLEAN)
+FROM VALUES ('128'), ('1.5'), ('1e1'), ('.005'), ('99.995'), ('2d'), ('0x1p3'), ('-inf'), ('NaN'), ('1e999'), ('1e-999'), (''), ('+-1'), ('Yes'), ('1 2'), ('1.'), ('0') t(s);
+SELECT string(d), string(float(d)) FROM VALUES (0.001d), (0.0001d), (9999999d), (1e7d), (-0.0d), (100d), (1.5e300d), (4.9e-324d), (123456.789d) t(d);
+SELECT try_cast(d AS INT), try_cast(d AS BIGINT), try_cast(d AS DECIMAL(12, 2)), boolean(d)
+FROM VALUES (2147483647.9d), (-2147483648.9d), (2147483648d), (1.005d), (9.223372036854776e18d), (1e19d), (double('nan')) t(d);
+SELECT CAST(double('inf') AS DECIMAL(5, 2)), CAST(0.1f AS DECIMAL(20, 15)), CAST(1e-7 AS DECIMAL(10, 9));
+SELECT int(x), double(x), float(x), CAST(x AS DECIMAL(38, 20)), CAST(x AS DECIMAL(11, 0)) FROM VALUES (-2.5), (1234567890.987654321), (NULL) t(x);
+SELECT double(x) FROM VALUES (9007199254740993BD), (123456789012345678901234567890BD), (1BD) t(x);
+SELECT CAST(x AS TINYINT) FROM VALUES (1), (128) t(x);
+SELECT CAST(x AS INT) FROM VALUES (1L), (NULL), (2147483648L) t(x);
+SELECT CAST(1000 AS DECIMAL(4, 2));
+SELECT CAST('1e50' AS DECIMAL(4, 2));
+SELECT CAST('one' AS DECIMAL(4, 2));
+SELECT CAST(true AS DECIMAL(1, 1));
+SELECT bigint(t), double(t), CAST(t AS DECIMAL(12, 3)), date(t) FROM VALUES (timestamp(-1.5)), (timestamp(86400L)), (timestamp(0.25d)) t(t);
+SELECT CAST(DATE '2020-01-02' AS INT);
+SELECT CAST(1 AS DATE);
+SELECT CAST(TIMESTAMP_NTZ '2020-01-02 03:04:05' AS BIGINT);
+SELECT CAST(INTERVAL '1 02:03:04.5' DAY TO SECOND AS INTERVAL HOUR), CAST(INTERVAL 14 MONTH AS INTERVAL YEAR), CAST(INTERVAL 90 MINUTE AS INT), CAST(1.5 AS INTERVAL YEAR);
+SELECT string(array(1, NULL)), string(map('a', array(1.50))), string(named_struct('x', NULL, 'y', DATE '2020-01-02')), string(array());
+SELECT CAST(a AS ARRAY<INT>) FROM VALUES (array('1', NULL)), (NULL), (array()) t(a);
+SELECT CAST(slice(a, 1, 1) AS ARRAY<INT>) FROM VALUES (array('1', 'x')), (array('2', 'y')) t(a);
+SELECT try_cast(array('1', 'x') AS ARRAY<INT>), CAST(named_struct('a', '1', 'b', 2) AS STRUCT<c: DOUBLE, d: STRING>), CAST(map(1, '2') AS MAP<STRING, INT>);
+SELECT CAST(array(1) AS INT);
+SELECT CAST(named_struct('a', 1) AS STRUCT<a: INT, b: INT>);
+SELECT typeof(1 * 1.5), typeof(CAST(1 AS INT) * 1.5), typeof(1Y * 1.5), typeof(100L + 1.5), typeof(1 + 1f), typeof(1.5 + 1f), typeof('1' + 1Y), typeof('1' + 1.5), typeof(NULL + NULL);
+SELECT typeof(coalesce(1, 1.5)), typeof(coalesce(1, '1')), typeof(coalesce(array(1), array(1.5))), typeof(coalesce(CAST(1 AS DECIMAL(38, 0)), 0.5)), typeof(coalesce(DATE '2020-01-02', TIMESTAMP_NTZ '2020-01-02 00:00:00'));
+SELECT coalesce(1, true);
+SELECT to_number(s, 'S$9,999.99'), try_to_number(s, '$999.9') FROM VALUES ('-$1,234.5'), ('$12'), (NULL) t(s);
+SELECT try_to_number('<12>', '99PR'), try_to_number('12-', '99MI'), try_to_number('12', '000'), try_to_number('1,2', '9,99'), try_to_number('1 2', '99');
+SELECT to_number('123', '99');
+SELECT to_number('1', '9,');
+SELECT to_char(x, 'S9,999.99'), to_char(x, '0000D0MI'), to_char(x, '$9999.99PR'), to_char(x, 'MI99') FROM VALUES (1234.5), (-0.25), (0.0), (-12.0) t(x);
+SELECT format_number(x, 2), format_number(x, 0), format_number(x, '#.#'), format_number(x, '$#,#00.00 net') FROM VALUES (1234567.125d), (-0.004d), (2.5d), (1e20d) t(x);
+SELECT format_number(2.5, 0), format_number(12345L, 1), format_number(1, -1), format_number(0.5, '#.00');
