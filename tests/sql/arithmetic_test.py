@@ -6,8 +6,12 @@ import math
 import operator
 import random
 import subprocess
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+
+Cell = Fraction | int | bool | None
+Meaning = Callable[[Cell, Cell], Cell]
 
 ROWS = 60
 rng = random.Random(7)
@@ -21,16 +25,16 @@ class Number:
     precision: int = 0
     scale: int = 0
 
-    def __str__(self):
+    def __str__(self) -> str:
         names = {8: "tinyint", 16: "smallint", 32: "int", 64: "bigint"}
         return names.get(self.bits, f"decimal({self.precision},{self.scale})")
 
-    def range(self):
+    def range(self) -> tuple[int, int]:
         if self.bits:
             return -(2 ** (self.bits - 1)), 2 ** (self.bits - 1) - 1
         return 1 - 10**self.precision, 10**self.precision - 1
 
-    def draw(self, tame):
+    def draw(self, tame: bool) -> Fraction:
         """Tame values neither overflow nor divide by zero, so that a whole batch stays in the tight loops."""
         least, most = self.range()
         if tame:
@@ -41,7 +45,7 @@ class Number:
             unscaled = rng.randint(least, most) // 10 ** rng.randrange(len(str(most)))
         return Fraction(unscaled, 10**self.scale)
 
-    def text(self, value):
+    def text(self, value: Cell) -> str | None:
         """Rounded half up, or None if it does not fit."""
         if value is None:
             return None
@@ -52,7 +56,7 @@ class Number:
         whole, fraction = divmod(magnitude, 10**self.scale)
         return "-" * (value < 0 < magnitude) + str(whole) + f".{fraction:0{self.scale}}" * (self.scale > 0)
 
-    def literal(self, value):
+    def literal(self, value: Cell) -> str:
         return f"cast({'null' if value is None else repr(self.text(value))} as {self})"
 
 
@@ -61,21 +65,21 @@ DECIMALS = [Number(0, *digits) for digits in [(5, 2), (9, 0), (15, 2), (18, 2), 
 BY_NAME = {str(number): number for number in INTEGERS}
 
 
-def shown(value, type_name):
+def shown(value: Cell, type_name: str) -> str | None:
     if value is None or type_name == "boolean":
         return None if value is None else str(value).lower()
     return (BY_NAME.get(type_name) or Number(0, *map(int, type_name[8:-1].split(",")))).text(value)
 
 
-def strict(compute):
+def strict(compute: Meaning) -> Meaning:
     return lambda a, b: None if a is None or b is None else compute(a, b)
 
 
-def remainder(a, b):
+def remainder(a: Fraction, b: Fraction) -> Cell:
     return a - b * math.trunc(a / b) if b else None
 
 
-def operations(left, right):
+def operations(left: Number, right: Number) -> Iterator[tuple[str, Meaning]]:
     """SQL of {a} and {b}, with what it means."""
     yield "try_add({a}, {b})", strict(operator.add)
     yield "try_subtract({a}, {b})", strict(operator.sub)
@@ -95,11 +99,11 @@ def operations(left, right):
         yield "{b} is not null and {b} > 0 and {a} % {b} > 1", lambda a, b: bool(b and b > 0) and above_one(a, b)
 
 
-def above_one(a, b):
+def above_one(a: Cell, b: Fraction) -> Cell:
     return None if a is None else remainder(a, b) > 1
 
 
-def make_check(left, right, tame):
+def make_check(left: Number, right: Number, tame: bool) -> tuple[str, list[str], list[list[Cell]], list[list[Cell]]]:
     """A query, its columns, its input, and the values that each column should have."""
     rows = [[None if rng.random() < 0.1 else number.draw(tame) for number in (left, right)] for _ in range(ROWS)]
     x, y = left.draw(tame), abs(right.draw(True))
@@ -119,7 +123,7 @@ def make_check(left, right, tame):
     return f"select {', '.join(columns)}, i from values {values} t(i, a, b)", columns, rows, expected
 
 
-def main():
+def main() -> None:
     pairs = [(number, number) for number in INTEGERS + DECIMALS] + [(INTEGERS[3], INTEGERS[2]), tuple(INTEGERS[1:3])]
     pairs += [(left, right) for left in DECIMALS for right in rng.sample(DECIMALS, 3)]
     checks = [make_check(left, right, tame) for left, right in pairs for tame in (True, False)]

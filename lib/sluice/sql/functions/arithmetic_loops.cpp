@@ -110,8 +110,11 @@ bool add_unscaled(bool subtract, const Vector& a, const Vector& b, Vector& out) 
     const Bits sign = subtract ? ~Bits{0} : 0;
     return tight_loop<A, B, Out>(a, b, out, [sign](A x, B y, [[maybe_unused]] auto& doubt) {
       const Bits sum = static_cast<Bits>(x) + ((static_cast<Bits>(y) ^ sign) - sign);
-      // The type has room for a carry unless it was cut down to 38 digits. A sum that wraps has more than those.
-      if constexpr (sizeof(A) > 8 || sizeof(B) > 8) doubt |= !fits_precision(static_cast<Int128>(sum), kMostDigits);
+      // The type has room for a carry unless it was cut down to 38 digits. Those hold any sum whose top two bits agree.
+      if constexpr (sizeof(A) > 8 || sizeof(B) > 8) {
+        const auto high = static_cast<uint64_t>(sum >> 64U);
+        doubt |= static_cast<int64_t>((high ^ high << 1U) >> 63U);
+      }
       return sum;
     });
   }

@@ -69,9 +69,19 @@ bool cast_quickly(const Vector& in, Vector& out) {
       return value;
     });
   }
-  if (!is_lossless(from, to)) return false;
-  scale_up(in, out, scale_of(to) - scale_of(from));
-  return true;
+  const int digits = scale_of(to) - scale_of(from);
+  if (is_lossless(from, to)) {
+    scale_up(in, out, digits);
+    return true;
+  }
+  if (!to.is(TypeId::decimal) || digits < 0 || from.physical() != Physical::int64 || to.physical() != Physical::int64)
+    return false;
+  const auto factor = static_cast<std::uint64_t>(power_of_ten(digits));
+  const auto limit = static_cast<int64_t>(power_of_ten(to.precision() - digits));
+  return tight_loop<int64_t, int64_t>(in, out, [factor, limit](int64_t value, auto& doubt) {
+    doubt |= (value >= limit) | (value <= -limit);
+    return static_cast<std::uint64_t>(value) * factor;
+  });
 }
 
 /// Towards zero. As in Java, 2^63 passes for the greatest BIGINT.

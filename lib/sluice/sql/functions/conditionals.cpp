@@ -188,6 +188,7 @@ ExprPtr bind_decode(CallSite& site) {
   return computed_once(site.args[0], [&site](const ExprPtr& value) {
     Exprs args(site.args.begin() + 1, site.args.end());
     for (std::size_t i = 0; i + 1 < args.size(); i += 2) args[i] = bind_other(site, "<=>", {value, args[i]});
+    // Spark's default is a null string, which turns other results into strings or wider numbers.
     if (args.size() % 2 == 0) args.push_back(literal(TypeId::string, {}));
     return bind_other(site, "case", std::move(args));
   });
@@ -199,15 +200,38 @@ ExprPtr bind_extreme(CallSite& site) {
   return with_nullable(make_call(site.name, type, site.args), std::ranges::all_of(site.args, &Expr::nullable));
 }
 
+/// The rows in which `next` is greater than `best`, or with a negative `sign` less, or in which only `best` is null.
+void find_better(const Vector& next, const Vector& best, std::size_t rows, int sign, Rows& better) {
+  better.resize(rows);
+  std::size_t count = 0;
+  const Vector& low = sign > 0 ? best : next;
+  const Vector& high = sign > 0 ? next : best;
+  const auto find = [&](auto is_less) {
+    for (std::uint32_t row = 0; row < rows; ++row) {
+      better[count] = row;
+      count += next.is_null(row) ? 0 : best.is_null(row) || is_less(row);
+    }
+  };
+  const auto find_as = [&]<class T>(T) {
+    find([&](std::size_t row) { return sql_less(low.at<T>(row), high.at<T>(row)); });
+  };
+  if (next.type.physical() == Physical::int32)
+    find_as(std::int32_t{});
+  else if (next.type.physical() == Physical::int64)
+    find_as(std::int64_t{});
+  else if (next.type.physical() == Physical::float64)
+    find_as(double{});
+  else
+    find([&](std::size_t row) { return compare_rows(low, row, high, row) < 0; });
+  better.resize(count);
+}
+
 Evaluator compile_extreme(const Expr& call, const Compiler& compiler) {
   return compiler.apply(call, [sign = call.name == "greatest" ? 1 : -1](Arguments args, std::size_t rows) {
     VectorPtr best = args[0];
     Rows better;
     for (const VectorPtr& arg : args.subspan(1)) {
-      better.clear();
-      for (std::uint32_t row = 0; row < rows; ++row)
-        if (!arg->is_null(row) && (best->is_null(row) || sign * compare_rows(*arg, row, *best, row) > 0))
-          better.push_back(row);
+      find_better(*arg, *best, rows, sign, better);
       if (better.empty()) continue;
       Patchwork out(best->type, rows);
       out.put(all_rows(rows), best);

@@ -53,6 +53,16 @@ ExprPtr bind_ceil_or_floor(CallSite& site) {
   return make_call(site.name, TypeId::int64, site.args);
 }
 
+/// Nothing where the error of scaling might change which way the value goes.
+std::optional<double> round_clear_of_ties(double value, int places) {
+  if (places < 0 || places > kMostShortDigits) return std::nullopt;
+  const auto unit = static_cast<double>(static_cast<std::int64_t>(power_of_ten(places)));
+  const double scaled = value * unit;
+  const double nearest = std::rint(scaled);
+  if (!(0.5 - std::abs(scaled - nearest) > std::abs(scaled) * 0x1p-50)) return std::nullopt;
+  return nearest / unit + 0.0;
+}
+
 Kernel rounder(const Expr& call, Rounding rounding) {
   if (call.value.is_null()) {
     return row_kernel<double>(call.type, [up = rounding == Rounding::ceiling](double value) {
@@ -72,6 +82,8 @@ Kernel rounder(const Expr& call, Rounding rounding) {
     const auto real = [&](std::size_t row) -> std::optional<double> {
       const double value = real_at(in, row);
       if (!std::isfinite(value)) return value;
+      if (type.is(TypeId::float64))
+        if (const auto nearest = round_clear_of_ties(value, places)) return nearest;
       const Decimal rounded = round(shortest_decimal(value));
       return type.is(TypeId::float32) ? decimal_to_float(rounded) : decimal_to_double(rounded);
     };
