@@ -1,4 +1,4 @@
-// Functions that read and write one JSON or CSV record, with the options of those formats.
+// Functions that read and write one JSON or CSV record, with the options of those formats, and input_file_name.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include "sluice/sql/functions/row_kernel.hpp"
 #include "sluice/sql/parser/parser.hpp"
 #include "sluice/sql/sources/csv/csv_values.hpp"
+#include "sluice/sql/sources/file_scan.hpp"
 #include "sluice/sql/sources/json/json_values.hpp"
 #include "sluice/sql/sources/table_folder.hpp"
 #include "sluice/sql/sources/text/text_files.hpp"
@@ -93,7 +94,7 @@ class FromJson {
 
   Value read(std::string_view text) {
     if (trim_blanks(text).empty()) return {};
-    const JsonNode* const root = parser_.parse(text);
+    const JsonNode* const root = parser_.parse_first(text);
     if (root == nullptr || root->kind == JsonNode::Kind::null)
       return settle({}, type_, bad_records_, text, fmt::format("the text {}.", root ? "is null" : parser_.fault()));
     const bool is_lone_element =
@@ -224,7 +225,7 @@ ExprPtr bind_schema_of_json(CallSite& site) {
   const std::string text = example_argument(site);
   if (trim_blanks(text).empty()) return string_literal("STRING");
   JsonParser parser(options);
-  const JsonNode* const root = parser.parse(text);
+  const JsonNode* const root = parser.parse_first(text);
   if (root == nullptr)
     fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", fmt::format("{} {}.", excerpt(text), parser.fault()));
   JsonTypeGuess guess(options, site.environment, Spelling::spark);
@@ -253,6 +254,13 @@ ExprPtr bind_schema_of_csv(CallSite& site) {
       if (!fields[i].type.is(TypeId::decimal) && loose.parse(texts.front(), number)) fields[i].type = number;
   }
   return string_literal(Type::structure(std::move(fields)).sql());
+}
+
+Evaluator compile_input_file_name(const Expr& /*call*/, const Compiler& /*compiler*/) {
+  return [](const Batch& batch) {
+    const io::InputFile* const file = file_being_read();
+    return make_constant(TypeId::string, Value::of_text(file == nullptr ? "" : "file://" + file->path), batch.rows);
+  };
 }
 
 }  // namespace
@@ -314,6 +322,13 @@ void add_record_functions(Functions& functions) {
                        .least_args = 1,
                        .most_args = 2,
                        .bind = bind_schema_of_csv});
+  functions.push_back({.name = "input_file_name",
+                       .usage = "input_file_name()",
+                       .summary = "The file that a row is being read from, as file:///path; empty after a shuffle.",
+                       .bind = [](CallSite& site) { return make_call(site.name, TypeId::string, {}); },
+                       .compile = compile_input_file_name,
+                       .deterministic = false,
+                       .infallible = true});
 }
 
 }  // namespace sluice::sql

@@ -7,6 +7,8 @@
 namespace sluice::sql {
 namespace {
 
+thread_local const io::InputFile* current_file = nullptr;
+
 class SplitReader final : public Reader {
  public:
   explicit SplitReader(const ReaderContext& context)
@@ -22,9 +24,12 @@ class SplitReader final : public Reader {
     }
   }
 
+  ~SplitReader() override { current_file = nullptr; }
+
   std::size_t next() override {
     for (; current_ < parts_.size(); ++current_) {
       task_.check_cancelled();
+      current_file = &parts_[current_].file;
       if (!reader_) {
         if (!may_match({})) continue;
         const ScanPart& part = parts_[current_];
@@ -75,6 +80,8 @@ class SplitReader final : public Reader {
 };
 
 }  // namespace
+
+const io::InputFile* file_being_read() { return current_file; }
 
 std::unique_ptr<Reader> open_file_scan(const ReaderContext& context) { return std::make_unique<SplitReader>(context); }
 

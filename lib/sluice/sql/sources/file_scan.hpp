@@ -30,6 +30,9 @@ struct ScanPart {
 /// Its arguments are a FileScan, and its split is a std::vector<ScanPart>.
 [[nodiscard]] std::unique_ptr<Reader> open_file_scan(const ReaderContext& context);
 
+/// The file whose rows the calling thread is passing on. Null if there is none.
+[[nodiscard]] const io::InputFile* file_being_read();
+
 /// The files that a table reads; none if it is of another kind.
 [[nodiscard]] std::span<const io::InputFile> files_of(const Table& table);
 

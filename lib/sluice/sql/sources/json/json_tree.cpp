@@ -20,7 +20,7 @@ std::string_view without_last_blanks(std::string_view text) {
 }
 
 /// Integer or real, or else null if it is no number.
-Kind kind_of_number(std::string_view text) {
+Kind kind_of_number(std::string_view text, bool allows_zeros) {
   std::size_t at = 0;
   const auto skip = [&](char a, char b) {
     const bool found = at < text.size() && (text[at] == a || text[at] == b);
@@ -33,7 +33,7 @@ Kind kind_of_number(std::string_view text) {
     return at > first;
   };
   skip('-', '-');
-  if (!skip('0', '0') && !digits()) return Kind::null;
+  if ((allows_zeros || !skip('0', '0')) && !digits()) return Kind::null;
   if (at == text.size()) return Kind::integer;
   if (skip('.', '.') && !digits()) return Kind::null;
   if (skip('e', 'E')) {
@@ -127,7 +127,7 @@ struct JsonParser::State {
   }
 
   simdjson::error_code add_word(std::string_view word, std::string_view key) {
-    Kind kind = kind_of_number(word);
+    Kind kind = kind_of_number(word, allows_zeros);
     if (kind == Kind::null && word != "null") {
       const bool is_special = is_special_real(word);
       if (word != "true" && word != "false" && !(is_special && allows_nan)) return simdjson::TAPE_ERROR;
@@ -139,6 +139,7 @@ struct JsonParser::State {
 
   bool allows_single_quotes = true;
   bool allows_nan = true;
+  bool allows_zeros = false;
   ondemand::parser parser;
   ondemand::document document;
   std::string source;
@@ -147,11 +148,12 @@ struct JsonParser::State {
 };
 
 JsonParser::JsonParser(const SourceOptions& options) : state_(std::make_unique<State>()) {
-  for (const char* option : {"allowComments", "allowUnquotedFieldNames", "allowNumericLeadingZeros",
-                             "allowBackslashEscapingAnyCharacter", "allowUnquotedControlChars", "dropFieldIfAllNull"}) {
+  for (const char* option : {"allowComments", "allowUnquotedFieldNames", "allowBackslashEscapingAnyCharacter",
+                             "allowUnquotedControlChars", "dropFieldIfAllNull"}) {
     if (options.flag(option)) refuse(fmt::format("the JSON option `{}`", option));
   }
   state_->allows_single_quotes = options.flag("allowSingleQuotes", true);
+  state_->allows_zeros = options.flag("allowNumericLeadingZeros");
   state_->allows_nan = options.flag("allowNonNumericNumbers", true);
 }
 
@@ -162,6 +164,24 @@ const JsonNode* JsonParser::parse(std::string_view text) {
   if (state_->error == simdjson::SUCCESS) return state_->nodes.data();
   const bool tries_again = state_->allows_single_quotes && text.find('\'') != std::string_view::npos;
   return tries_again && state_->parse(text, true) == simdjson::SUCCESS ? state_->nodes.data() : nullptr;
+}
+
+const JsonNode* JsonParser::parse_first(std::string_view text) {
+  if (const JsonNode* const whole = parse(text)) return whole;
+  std::ptrdiff_t depth = 0;
+  char quote = 0;
+  for (std::size_t i = 0; i + 1 < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\\') {
+      ++i;
+    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote == 0 ? c : '\0';
+    } else if (quote == 0 && (c == '{' || c == '[' || c == '}' || c == ']')) {
+      depth += c == '{' || c == '[' ? 1 : -1;
+      if (depth == 0) return parse(text.substr(0, i + 1));
+    }
+  }
+  return nullptr;
 }
 
 std::string_view JsonParser::fault() const {

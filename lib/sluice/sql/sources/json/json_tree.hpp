@@ -39,6 +39,8 @@ class JsonParser {
 
   /// It lasts until the next call. Null if the text is not one JSON value, and then fault() says why.
   [[nodiscard]] const JsonNode* parse(std::string_view text);
+  /// The same, but it ignores whatever follows an object or an array, as Spark's functions do.
+  [[nodiscard]] const JsonNode* parse_first(std::string_view text);
   [[nodiscard]] std::string_view fault() const;
 
  private:

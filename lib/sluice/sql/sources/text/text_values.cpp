@@ -120,6 +120,7 @@ ValueParser::ValueParser(const SourceOptions& options, const Environment& enviro
     : times_(options, environment, DatetimePattern::Use::parsing),
       exact_(spelling == Spelling::exact),
       as_spark_(spelling == Spelling::spark),
+      keeps_zeros_(!options.flag("allowNumericLeadingZeros")),
       nan_(options.text("nanValue", "NaN")),
       infinity_(options.text("positiveInf", "Inf")),
       negative_infinity_(options.text("negativeInf", "-Inf")) {}
@@ -142,7 +143,7 @@ bool ValueParser::parse_real(std::string_view text, T& out) const {
   }
   text = trim_blanks(text);
   const std::string_view digits = unsigned_part(text);
-  if (digits.starts_with('-') || has_leading_zero(digits)) return false;
+  if (digits.starts_with('-') || (keeps_zeros_ && has_leading_zero(digits))) return false;
   const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), out);
   if (text.starts_with('-')) out = -out;
   // "Nan" may well be a name.
@@ -166,7 +167,8 @@ std::optional<std::int64_t> ValueParser::parse_time(std::string_view text, TypeI
 std::optional<Int128> ValueParser::parse_other(std::string_view text, const Type& type) const {
   if (type.is_numeric() && exact_) {
     const std::string_view digits = unsigned_part(trim_blanks(text));
-    if (has_leading_zero(digits) || (type.scale() == 0 && !std::ranges::all_of(digits, is_digit))) return std::nullopt;
+    if ((keeps_zeros_ && has_leading_zero(digits)) || (type.scale() == 0 && !std::ranges::all_of(digits, is_digit)))
+      return std::nullopt;
   }
   if (as_spark_ && (type.is_integer() || type.is(TypeId::boolean)) && trim_blanks(text) != text) return std::nullopt;
   if (type.is_integer()) return parse_integer(text);

@@ -49,6 +49,7 @@ class ValueParser {
   TimeOptions times_;
   bool exact_;
   bool as_spark_;
+  bool keeps_zeros_;
   std::string nan_;
   std::string infinity_;
   std::string negative_infinity_;
