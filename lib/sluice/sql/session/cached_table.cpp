@@ -60,6 +60,8 @@ ScanPlan CachedTable::plan_scan(const ScanRequest& /*request*/) const { return {
 
 void CachedTable::fill() { statistics_.rows = count_rows(dataset()); }
 
+TablePtr CachedTable::detached() const { return dataset_table(name(), schema_, dataset(), statistics_.rows); }
+
 void CachedTable::release() {
   if (dataset_) rdd::persist(dataset_, Storage::none, serial::kNoFunction);
   dataset_.reset();

@@ -18,6 +18,8 @@ class CachedTable final : public Table {
 
   /// Runs the query now, and learns how many rows it has.
   void fill();
+  /// The same blocks, without the plan that made them.
+  [[nodiscard]] TablePtr detached() const;
   /// Frees the blocks. Plans that still scan the table compute its rows again.
   void release();
 
