@@ -21,7 +21,7 @@ SELECT to_date('2020-01-02 03:04:05'), try_to_date('x'), to_date('02/01/2020', '
 SELECT z, from_utc_timestamp(t, z), to_utc_timestamp(t, z) FROM VALUES ('America/Los_Angeles'), ('Europe/London'), ('Australia/Lord_Howe'), ('JST'), ('-03:30'), ('UTC+1') AS t(z), VALUES (TIMESTAMP '2021-03-14 02:30:00'), (TIMESTAMP '2021-11-07 01:30:00'), (TIMESTAMP '2021-03-28 01:00:00'), (TIMESTAMP '1800-01-01 00:00:00'), (TIMESTAMP '9999-07-01 00:00:00'), (TIMESTAMP '+200000-03-12 10:00:00') AS v(t);
 SELECT convert_timezone('Europe/Brussels', 'Asia/Tokyo', TIMESTAMP_NTZ '2021-12-05 00:00:00'), convert_timezone('+02:00', '2021-12-05 00:00:00');
 SELECT from_utc_timestamp('2020-01-01', 'Nowhere');
-SELECT make_date(-1, 2, 28), make_timestamp(2020, 12, 31, 23, 59, 60), make_timestamp(2020, 7, 1, 0, 0, 1.5, 'Europe/Paris'), make_timestamp_ntz(1, 2, 3, 4, 5, 6), try_make_timestamp(2020, 13, 1, 0, 0, 0), try_make_timestamp(2020, 1, 1, 0, 0, 0, 'Nowhere'), try_make_timestamp_ntz(2020, 1, 1, 24, 0, 0);
+SELECT make_date(-1, 2, 28), make_timestamp(2020, 12, 31, 23, 59, 60), make_timestamp(2020, 7, 1, 0, 0, 1.5, 'Europe/Paris'), make_timestamp_ntz(1, 2, 3, 4, 5, 6), try_make_timestamp(2020, 13, 1, 0, 0, 0), make_timestamp(DATE '2020-01-01', TIME '1:2:3.5', 'CET'), try_make_timestamp_ntz(2020, 1, 1, 24, 0, 0);
 SELECT make_date(2021, 2, 29);
 SELECT timestamp_seconds(1.000001), timestamp_seconds(-1.5D), timestamp_seconds(double('nan')), timestamp_millis(-1), timestamp_micros(1Y), date_from_unix_date(-1);
 SELECT timestamp_seconds(0.0000001);

@@ -37,6 +37,7 @@ Kernel parsing_kernel(const Expr& call, const Environment& environment) {
 ExprPtr parsed(CallSite& site, const Type& type) {
   const Type given = site.args[0]->type;
   if (given.is(TypeId::date) || given.is_timestamp()) return cast_to(site.args[0], type);
+  if (given.is_numeric()) fail_argument_type(site, 0, "STRING, DATE or TIMESTAMP");
   site.args = {site.args[0], pattern_or_default(site)};
   coerce_argument(site, 0, TypeId::string);
   coerce_argument(site, 1, TypeId::string);
@@ -196,7 +197,7 @@ void add_zone_conversions(Functions& functions) {
                        .summary = summary,
                        .parameters = {from, TypeId::string},
                        .result = to,
-                       .outcome = summary.empty() ? Outcome::value_or_tried : Outcome::value_or_error,
+                       .outcome = Outcome::value_or_error,
                        .kernel = kernel});
   };
   add("from_utc_timestamp(timestamp, zone)", "Moves a timestamp on by the zone's offset.", TypeId::timestamp,

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 
 #include "sluice/sql/functions/temporal.hpp"
+#include "sluice/sql/types/number_text.hpp"
+#include "sluice/sql/types/temporal_text.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -28,29 +30,37 @@ int64_t make_wall_time(int32_t year, int32_t month, int32_t day, int32_t hour, i
   return micros_of({make_date(year, month, day), hour * kMicrosPerHour + minute * kMicrosPerMinute + micros});
 }
 
-/// Sluice has no TIME values, so with a date the time can only be null or left out.
+/// Sluice has no TIME type, but a TIME literal may follow a date here. It is bound as the interval since midnight.
+ExprPtr bind_time_literal(CallSite& site) {
+  coerce_argument(site, 0, TypeId::string);
+  const Value given = constant_argument(site, 0);
+  const std::string_view text = given.is_null() ? "" : trim_blanks(given.text());
+  const auto micros = parse_timestamp_ntz(fmt::format("1970-01-01T{}", text.substr(text.starts_with('T') ? 1 : 0)), false);
+  if (!micros || text.find(':') == std::string_view::npos) fail("INVALID_TYPED_LITERAL", fmt::format("'{}' is not a valid TIME", text));
+  return make_call("time_literal", TypeId::day_time, {literal(TypeId::day_time, Value::of_integer(*micros))});
+}
+
 ExprPtr bind_date_and_time(CallSite& site) {
-  if (!site.args[0]->type.is(TypeId::date) && !site.args[0]->type.is(TypeId::null) &&
-      !site.args[0]->type.is(TypeId::string))
-    fail_argument_type(site, 0, "DATE");
-  coerce_argument(site, 0, TypeId::date);
-  if (site.args.size() == 1) return cast_to(site.args[0], TypeId::timestamp_ntz);
-  if (site.args[1]->type.is(TypeId::string)) refuse("the TIME type");
-  if (!site.args[1]->type.is(TypeId::null)) fail_argument_type(site, 1, "TIME");
+  const Exprs& args = site.args;
+  if (!args[0]->type.is(TypeId::date) && !args[0]->type.is(TypeId::null)) fail_argument_type(site, 0, "DATE");
+  ExprPtr midnight = cast_to(args[0], TypeId::timestamp_ntz);
+  if (args.size() == 1) return midnight;
+  if (args[1]->is_call("time_literal")) return bind_other(site, "+", {midnight, args[1]->args[0]});
+  if (!args[1]->type.is(TypeId::null)) fail_argument_type(site, 1, "TIME");
   return literal(TypeId::timestamp_ntz, {});
 }
 
 ExprPtr bind_make_timestamp(CallSite& site) {
-  const std::string prefix = is_try(site.name) ? "try_" : "";
   const std::size_t count = site.args.size();
-  if (count == 4 || count == 5)
+  const bool is_ntz = site.name.ends_with("_ntz");
+  const bool has_zone = count == 3 || count == 7;
+  if (count == 4 || count == 5 || (is_ntz && has_zone) || (count == 1 && !site.name.ends_with("timestamp")))
     fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
-         fmt::format("`{}` takes a date, or six fields, and was given {} arguments", site.name, count));
-  const ExprPtr wall =
-      count <= 3 ? bind_date_and_time(site)
-                 : bind_other(site, prefix + "make_timestamp_ntz", {site.args.begin(), site.args.begin() + 6});
-  const ExprPtr zone = count == 3 || count == 7 ? site.args.back() : string_literal(site.environment.time_zone);
-  return bind_other(site, prefix + "instant_in_zone", {wall, zone});
+         fmt::format("`{}` takes a date and a time, or six fields, and was given {} argument(s)", site.name, count));
+  ExprPtr wall = count <= 3 ? bind_date_and_time(site)
+                            : bind_other(site, is_try(site.name) ? "try_wall_time" : "wall_time", {site.args.begin(), site.args.begin() + 6});
+  if (is_ntz) return wall;
+  return bind_other(site, "instant_in_zone", {wall, has_zone ? site.args.back() : string_literal(site.environment.time_zone)});
 }
 
 Int128 time_micros(int32_t hours, int32_t minutes, int64_t micros) {
@@ -85,14 +95,17 @@ void add_date_making_functions(Functions& functions) {
                      .result = TypeId::date,
                      .outcome = Outcome::value_or_error,
                      .kernel = each_row<int32_t, int32_t, int32_t>(make_date)});
-  define(functions, {.usage = "make_timestamp_ntz(year, month, day, hour, minute, second)",
-                     .summary = "A TIMESTAMP_NTZ from its fields.",
-                     .parameters = {number, number, number, number, number, Type::decimal(16, 6)},
+  define(functions, {.usage = "wall_time",
+.parameters = {number, number, number, number, number, Type::decimal(16, 6)},
                      .result = TypeId::timestamp_ntz,
                      .outcome = Outcome::value_or_tried,
                      .kernel = each_row<int32_t, int32_t, int32_t, int32_t, int32_t, int64_t>(make_wall_time)});
+  functions.push_back({.name = "time_literal", .least_args = 1, .most_args = 1, .bind = bind_time_literal,
+  .compile = [](const Expr&, const Compiler&) -> Evaluator { refuse("the type TIME"); }});
+  functions.push_back(rewritten("make_timestamp_ntz(year, month, day, hour, minute, second)", "A TIMESTAMP_NTZ from its fields.", 1, 7, bind_make_timestamp));
+  functions.push_back(rewritten("try_make_timestamp_ntz(year, month, day, hour, minute, second)", "As `make_timestamp_ntz`, with null instead of an error.", 1, 7, bind_make_timestamp));
   functions.push_back(rewritten("make_timestamp(year, month, day, hour, minute, second[, zone])",
-                                "A timestamp from its fields, or from a date alone.", 1, 7, bind_make_timestamp,
+                                "A timestamp from its fields, or from a date and any TIME literal.", 1, 7, bind_make_timestamp,
                                 {"make_timestamp_ltz"}));
   functions.push_back(rewritten("try_make_timestamp(year, month, day, hour, minute, second[, zone])",
                                 "As `make_timestamp`, with null instead of an error.", 1, 7, bind_make_timestamp,

@@ -89,6 +89,13 @@ ExprPtr takes_count_of_days(CallSite& site) {
   return nullptr;
 }
 
+ExprPtr takes_unit_of_length(CallSite& site) {
+  const Expr& unit = *site.args[0];
+  if (unit.is_literal() && unit.type.is(TypeId::string) && !unit.value.is_null() && same_name(unit.value.text(), "dayofyear"))
+    fail("INVALID_PARAMETER_VALUE.DATETIME_UNIT", "a difference cannot be counted in DAYOFYEAR; use DAY");
+  return nullptr;
+}
+
 /// Spark does not check sums of days for overflow.
 int32_t wrapped(int64_t days) { return static_cast<int32_t>(days); }
 
@@ -146,10 +153,11 @@ void add_date_step_functions(Functions& functions) {
                                 "Adds so many of a unit, from YEAR down to MICROSECOND.", 3, 3, [](CallSite& site) {
                                   coerce_argument(site, 1, TypeId::int64);
                                   if (!site.args[2]->type.is_timestamp()) coerce_argument(site, 2, TypeId::timestamp);
-                                  return bind_other(site, "add_units", {site.args[2], site.args[1], site.args[0]});
+                                  coerce_argument(site, 0, TypeId::string);
+ return make_call("add_units", site.args[2]->type, {site.args[2], site.args[1], site.args[0]});
                                 }));
   define(functions, {.usage = "add_units",
-                     .parameters = {{}, {}, TypeId::string},
+                     .parameters = {{}, {}, {}},
                      .outcome = Outcome::value_or_error,
                      .kernel = each_row_in_zone<int64_t, int64_t, std::string_view>(
                          [step = LastCompiled<Step>()](const TimeZone& zone, int64_t instant, int64_t count,
@@ -160,8 +168,7 @@ void add_date_step_functions(Functions& functions) {
                      .summary = "The number of whole units between two timestamps.",
                      .aliases = {"timediff"},
                      .parameters = {TypeId::string, TypeId::timestamp, TypeId::timestamp},
-                     .result = TypeId::int64,
-                     .outcome = Outcome::value_or_error,
+                     .result = TypeId::int64, .outcome = Outcome::value_or_error, .prepare = takes_unit_of_length,
                      .kernel = each_row_in_zone<std::string_view, int64_t, int64_t>(
                          [step = LastCompiled<Step>()](const TimeZone& zone, std::string_view unit, int64_t start,
                                                        int64_t end) mutable {

@@ -91,10 +91,10 @@ class Translator {
     if (depth_ > kDeepestNesting) refuse(fmt::format("a regular expression nested over {} deep", kDeepestNesting));
   }
 
-  void alternatives() {
+  void alternatives(std::string_view between = "|") {
     while (more() && !in_.rest.starts_with(')')) {
       if (in_.take('|')) {
-        emit("|");
+        emit(between);
       } else {
         atom();
         quantifier();
@@ -143,12 +143,17 @@ class Translator {
 
   void group() {
     const std::string outer_flags = flags_;
+ std::string_view between = "|";
+ std::string_view end = ")";
     if (!in_.take('?')) {
       capture("");
     } else if (const std::string_view kind = in_.rest.substr(0, in_.rest.starts_with('<') ? 2 : 1);
                kind == "=" || kind == "!" || kind == ">" || kind == "<=" || kind == "<!") {
       in_.take(kind);
-      emit_backtracking(fmt::format("(?{}", kind));
+      // Boost looks behind by one length at a time.
+      if (kind.size() == 2) between = kind == "<=" ? ")|(?<=" : ")(?<!";
+      emit_backtracking(fmt::format("(?:(?{}", kind));
+      end = "))";
     } else if (in_.rest.starts_with('<')) {
       capture(group_name());
     } else {
@@ -160,10 +165,10 @@ class Translator {
       emit("(?:");
     }
     nest(1);
-    alternatives();
-    nest(-1);
+    alternatives(between);
+ nest(-1);
     if (!in_.take(')')) invalid("a group is not closed");
-    emit(")");
+    emit(end);
     flags_ = outer_flags;
   }
 

@@ -99,6 +99,13 @@ void replace(std::string& out, Regex& regex, string_view text, string_view repla
   out += text.substr(copied);
 }
 
+/// Java counts a character past U+FFFF twice.
+int32_t utf16_length(string_view text) {
+  int32_t length = 0;
+  while (!text.empty()) length += take_character(text).size() == 4 ? 2 : 1;
+  return length;
+}
+
 ExprPtr takes_constant_position(CallSite& site) {
   if (site.args.size() < 4) return nullptr;
   coerce_argument(site, 3, TypeId::int32);
@@ -137,8 +144,7 @@ void add_regexp_functions(Functions& functions) {
                      .outcome = Outcome::value_or_error,
                      .kernel = each_search([](Regex& regex, string_view input) {
                        regex.start(input);
-                       return regex.next() ? static_cast<int32_t>(count_characters(input.substr(0, regex.begin()))) + 1
-                                           : 0;
+                       return regex.next() ? utf16_length(input.substr(0, regex.begin())) + 1 : 0;
                      })});
   define(functions, {.usage = "regexp_substr(text, regexp)",
                      .summary = "The first match, or null if that is empty or there is none.",

@@ -52,6 +52,7 @@ void define(Functions& functions, Scalar scalar) {
                         },
                     .strict = true,
                     .infallible = shared->outcome <= Outcome::value_or_null};
+  if (!shared->prepare && std::ranges::count(shared->parameters, TypeId::null, &Type::id) > 0) function.bind = nullptr;
   functions.push_back(function);
   if (shared->outcome != Outcome::value_or_tried) return;
   if (!function.usage.empty()) {

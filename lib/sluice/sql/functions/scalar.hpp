@@ -23,7 +23,8 @@ struct Scalar {
   std::string_view usage;
   std::string_view summary = {};
   std::vector<std::string_view> aliases = {};
-  /// Arguments are coerced to these, except where one is TypeId::null.
+  /// Arguments are coerced to these. One that is TypeId::null is for `prepare` to check; without that the function has
+  /// no binding, and its calls come from make_call().
   std::vector<Type> parameters;
   /// For the last parameters.
   std::vector<Value> defaults = {};

@@ -45,6 +45,12 @@ ExprPtr takes_padding(CallSite& site) {
   return takes_text_or_bytes({0, 2})(site);
 }
 
+ExprPtr takes_like_operands(CallSite& site) {
+  if (site.args[0]->type.is(TypeId::binary) != site.args[1]->type.is(TypeId::binary))
+    fail("DATATYPE_MISMATCH.DATA_DIFF_TYPES", "`overlay` takes two strings or two binary values");
+  return takes_text_or_bytes({0, 1})(site);
+}
+
 void replace(string& out, string_view text, string_view part, string_view replacement) {
   while (!part.empty()) {
     const std::size_t place = find_bytes(text, part);
@@ -215,7 +221,7 @@ void add_string_edit_functions(Functions& functions) {
                      .summary = "Replaces the characters from a position on.",
                      .parameters = {{}, {}, TypeId::int32, TypeId::int32},
                      .defaults = {Value::of_integer(-1)},
-                     .prepare = takes_text_or_bytes({0, 1}),
+                     .prepare = takes_like_operands,
                      .kernel = by_units([](TextUnits units) {
                        return each_row_writing<string_view, string_view, int32_t, int32_t>(
                            [units](string& out, string_view input, string_view part, int64_t position, int64_t length) {

@@ -1,8 +1,11 @@
 // Parsing by a datetime pattern, as strictly as Java does it for Spark.
+#include <fmt/format.h>
+
 #include <array>
 #include <utility>
 
 #include "sluice/sql/types/datetime_pattern.hpp"
+#include "sluice/sql/types/error.hpp"
 #include "sluice/sql/types/scanner.hpp"
 
 namespace sluice::sql {
@@ -101,7 +104,10 @@ struct Parser {
       case 'a':
         return either(half, "AM", "PM");
       case 'z':
-        return zone_in_words(in_full) || zone_id();
+        if (zone_in_words(in_full)) return true;
+        if (!zone_id()) return false;
+        if (zone.size() == 3 && zone != "UTC" && zone != "GMT") refuse(fmt::format("parsing the ambiguous zone name {}", zone));
+        return true;
       case 'V':
         return zone_id();
       default:
