@@ -17,7 +17,7 @@ SELECT 'a' RLIKE '[b-a]';
 SELECT 'a' RLIKE 'a{2,1}';
 SELECT 'a' RLIKE '\\y';
 SELECT repeat('a', 1500) RLIKE '^a{1500}$', concat(repeat('a', 16), 'c') RLIKE '(a+)+b';
-SELECT s, split(s, ' '), split(s, 'b'), split(s, '[%]'), split(s, 'ab'), split(s, '\\s+'), split(s, ''), split(s, '(?=b)'), split(s, 'x*') FROM lines;
+SELECT s, split(s, ' '), split(s, 'b'), split(s, '[%]'), split(s, 'ab'), split(s, '\\s+'), split(s, ''), split(s, '(?=b)'), split(s, 'x*'), split(s, '\\W+'), split(s, '[^a-z]') FROM lines;
 SELECT s, n, split(s, ' ', n), split(s, '', n), split(s, '[ab]', n) FROM lines, VALUES (0), (1), (2), (3), (NULL) AS t(n);
 SELECT n, split(concat(repeat('x', n), ',', repeat('y', 63 - n), ',z'), ','), split(repeat('w', n + 51), ',') FROM VALUES (0), (4), (5), (12), (13), (62), (63) AS t(n);
 SELECT split('a|b', '|'), split('a|b', '\\|'), split('a.b', '.'), split(',a,,', ',');

@@ -142,6 +142,15 @@ std::optional<char32_t> CodePointSet::only() const {
   return ranges_[0].first;
 }
 
+std::optional<std::array<bool, 256>> CodePointSet::by_byte() const {
+  std::array<bool, 256> bytes{};
+  for (const Range& range : ranges_) {
+    if (range.last >= 0x80 && (range.first > 0x80 || range.last < kLastCode)) return {};
+    std::fill(bytes.begin() + range.first, bytes.begin() + std::min<char32_t>(range.last, 0xFF) + 1, true);
+  }
+  return bytes;
+}
+
 std::string CodePointSet::regex() const {
   const auto escaped = [](char32_t code) { return fmt::format("\\x{{{:x}}}", static_cast<std::uint32_t>(code)); };
   if (const auto code = only()) return escaped(*code);

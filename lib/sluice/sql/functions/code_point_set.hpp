@@ -1,5 +1,6 @@
 // Sets of characters, and those that Java's regular expressions have names for.
 #pragma once
+#include <array>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -27,6 +28,8 @@ class CodePointSet {
 
   /// Its member, if it has just one.
   [[nodiscard]] std::optional<char32_t> only() const;
+  /// Whether each byte is part of a member. Nothing unless it has all the characters beyond ASCII, or none.
+  [[nodiscard]] std::optional<std::array<bool, 256>> by_byte() const;
   /// As "[\x{30}-\x{39}]".
   [[nodiscard]] std::string regex() const;
 

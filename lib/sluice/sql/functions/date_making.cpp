@@ -35,8 +35,10 @@ ExprPtr bind_time_literal(CallSite& site) {
   coerce_argument(site, 0, TypeId::string);
   const Value given = constant_argument(site, 0);
   const std::string_view text = given.is_null() ? "" : trim_blanks(given.text());
-  const auto micros = parse_timestamp_ntz(fmt::format("1970-01-01T{}", text.substr(text.starts_with('T') ? 1 : 0)), false);
-  if (!micros || text.find(':') == std::string_view::npos) fail("INVALID_TYPED_LITERAL", fmt::format("'{}' is not a valid TIME", text));
+  const auto micros =
+      parse_timestamp_ntz(fmt::format("1970-01-01T{}", text.substr(text.starts_with('T') ? 1 : 0)), false);
+  if (!micros || text.find(':') == std::string_view::npos)
+    fail("INVALID_TYPED_LITERAL", fmt::format("'{}' is not a valid TIME", text));
   return make_call("time_literal", TypeId::day_time, {literal(TypeId::day_time, Value::of_integer(*micros))});
 }
 
@@ -58,9 +60,11 @@ ExprPtr bind_make_timestamp(CallSite& site) {
     fail("WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
          fmt::format("`{}` takes a date and a time, or six fields, and was given {} argument(s)", site.name, count));
   ExprPtr wall = count <= 3 ? bind_date_and_time(site)
-                            : bind_other(site, is_try(site.name) ? "try_wall_time" : "wall_time", {site.args.begin(), site.args.begin() + 6});
+                            : bind_other(site, is_try(site.name) ? "try_wall_time" : "wall_time",
+                                         {site.args.begin(), site.args.begin() + 6});
   if (is_ntz) return wall;
-  return bind_other(site, "instant_in_zone", {wall, has_zone ? site.args.back() : string_literal(site.environment.time_zone)});
+  return bind_other(site, "instant_in_zone",
+                    {wall, has_zone ? site.args.back() : string_literal(site.environment.time_zone)});
 }
 
 Int128 time_micros(int32_t hours, int32_t minutes, int64_t micros) {
@@ -96,17 +100,22 @@ void add_date_making_functions(Functions& functions) {
                      .outcome = Outcome::value_or_error,
                      .kernel = each_row<int32_t, int32_t, int32_t>(make_date)});
   define(functions, {.usage = "wall_time",
-.parameters = {number, number, number, number, number, Type::decimal(16, 6)},
+                     .parameters = {number, number, number, number, number, Type::decimal(16, 6)},
                      .result = TypeId::timestamp_ntz,
                      .outcome = Outcome::value_or_tried,
                      .kernel = each_row<int32_t, int32_t, int32_t, int32_t, int32_t, int64_t>(make_wall_time)});
-  functions.push_back({.name = "time_literal", .least_args = 1, .most_args = 1, .bind = bind_time_literal,
-  .compile = [](const Expr&, const Compiler&) -> Evaluator { refuse("the type TIME"); }});
-  functions.push_back(rewritten("make_timestamp_ntz(year, month, day, hour, minute, second)", "A TIMESTAMP_NTZ from its fields.", 1, 7, bind_make_timestamp));
-  functions.push_back(rewritten("try_make_timestamp_ntz(year, month, day, hour, minute, second)", "As `make_timestamp_ntz`, with null instead of an error.", 1, 7, bind_make_timestamp));
+  functions.push_back({.name = "time_literal",
+                       .least_args = 1,
+                       .most_args = 1,
+                       .bind = bind_time_literal,
+                       .compile = [](const Expr&, const Compiler&) -> Evaluator { refuse("the type TIME"); }});
+  functions.push_back(rewritten("make_timestamp_ntz(year, month, day, hour, minute, second)",
+                                "A TIMESTAMP_NTZ from its fields.", 1, 7, bind_make_timestamp));
+  functions.push_back(rewritten("try_make_timestamp_ntz(year, month, day, hour, minute, second)",
+                                "As `make_timestamp_ntz`, with null instead of an error.", 1, 7, bind_make_timestamp));
   functions.push_back(rewritten("make_timestamp(year, month, day, hour, minute, second[, zone])",
-                                "A timestamp from its fields, or from a date and any TIME literal.", 1, 7, bind_make_timestamp,
-                                {"make_timestamp_ltz"}));
+                                "A timestamp from its fields, or from a date and any TIME literal.", 1, 7,
+                                bind_make_timestamp, {"make_timestamp_ltz"}));
   functions.push_back(rewritten("try_make_timestamp(year, month, day, hour, minute, second[, zone])",
                                 "As `make_timestamp`, with null instead of an error.", 1, 7, bind_make_timestamp,
                                 {"try_make_timestamp_ltz"}));

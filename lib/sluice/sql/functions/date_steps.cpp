@@ -91,7 +91,8 @@ ExprPtr takes_count_of_days(CallSite& site) {
 
 ExprPtr takes_unit_of_length(CallSite& site) {
   const Expr& unit = *site.args[0];
-  if (unit.is_literal() && unit.type.is(TypeId::string) && !unit.value.is_null() && same_name(unit.value.text(), "dayofyear"))
+  if (unit.is_literal() && unit.type.is(TypeId::string) && !unit.value.is_null() &&
+      same_name(unit.value.text(), "dayofyear"))
     fail("INVALID_PARAMETER_VALUE.DATETIME_UNIT", "a difference cannot be counted in DAYOFYEAR; use DAY");
   return nullptr;
 }
@@ -154,7 +155,8 @@ void add_date_step_functions(Functions& functions) {
                                   coerce_argument(site, 1, TypeId::int64);
                                   if (!site.args[2]->type.is_timestamp()) coerce_argument(site, 2, TypeId::timestamp);
                                   coerce_argument(site, 0, TypeId::string);
- return make_call("add_units", site.args[2]->type, {site.args[2], site.args[1], site.args[0]});
+                                  return make_call("add_units", site.args[2]->type,
+                                                   {site.args[2], site.args[1], site.args[0]});
                                 }));
   define(functions, {.usage = "add_units",
                      .parameters = {{}, {}, {}},
@@ -168,7 +170,9 @@ void add_date_step_functions(Functions& functions) {
                      .summary = "The number of whole units between two timestamps.",
                      .aliases = {"timediff"},
                      .parameters = {TypeId::string, TypeId::timestamp, TypeId::timestamp},
-                     .result = TypeId::int64, .outcome = Outcome::value_or_error, .prepare = takes_unit_of_length,
+                     .result = TypeId::int64,
+                     .outcome = Outcome::value_or_error,
+                     .prepare = takes_unit_of_length,
                      .kernel = each_row_in_zone<std::string_view, int64_t, int64_t>(
                          [step = LastCompiled<Step>()](const TimeZone& zone, std::string_view unit, int64_t start,
                                                        int64_t end) mutable {

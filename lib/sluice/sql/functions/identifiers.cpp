@@ -40,8 +40,11 @@ void add_identifier_functions(Functions& functions) {
                        .infallible = true});
   functions.push_back(rewritten("version()", "The version of Spark whose SQL this is, and then `sluice`.", 0, 0,
                                 [](CallSite&) { return string_literal("4.1.2 sluice"); }));
-  for (const std::string_view name : {"collate", "collation", "sentences", "window", "session_window", "window_time", "current_time", "make_time", "time_diff", "time_trunc", "to_time", "try_to_time"})
-    functions.push_back({.name = name, .most_args = kAnyNumber, .bind = [](CallSite& site) -> ExprPtr { refuse(fmt::format("the function `{}`", site.name)); }});
+  for (const std::string_view name : {"collate", "collation", "sentences", "window", "session_window", "window_time",
+                                      "current_time", "make_time", "time_diff", "time_trunc", "to_time", "try_to_time"})
+    functions.push_back({.name = name, .most_args = kAnyNumber, .bind = [](CallSite& site) -> ExprPtr {
+                           refuse(fmt::format("the function `{}`", site.name));
+                         }});
 }
 
 }  // namespace sluice::sql

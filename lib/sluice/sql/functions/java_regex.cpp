@@ -59,6 +59,7 @@ class Translator {
     out_.for_re2 += for_re2;
     out_.for_boost += for_boost;
     out_.literal.reset();
+    out_.sole_class.reset();
   }
   void emit_backtracking(std::string_view text) {
     out_.needs_backtracking = true;
@@ -66,7 +67,9 @@ class Translator {
   }
   void emit(const CodePointSet& set) {
     std::optional<std::string> literal = std::move(out_.literal);
+    const bool is_first = out_.for_re2.empty();
     emit(set.regex());
+    if (is_first) out_.sole_class = set.by_byte();
     if (const auto code = set.only(); code && literal)
       append_code_point(out_.literal.emplace(std::move(*literal)), *code);
   }
@@ -138,13 +141,17 @@ class Translator {
       return;
     }
     if (!in_.take('?') && in_.take('+')) out_.needs_backtracking = true;
-    emit(start.substr(0, start.size() - in_.rest.size()));
+    const std::string_view written = start.substr(0, start.size() - in_.rest.size());
+    out_.class_repeats = written == "+";
+    const auto sole_class = out_.class_repeats ? out_.sole_class : std::nullopt;
+    emit(written);
+    out_.sole_class = sole_class;
   }
 
   void group() {
     const std::string outer_flags = flags_;
- std::string_view between = "|";
- std::string_view end = ")";
+    std::string_view between = "|";
+    std::string_view end = ")";
     if (!in_.take('?')) {
       capture("");
     } else if (const std::string_view kind = in_.rest.substr(0, in_.rest.starts_with('<') ? 2 : 1);
@@ -166,7 +173,7 @@ class Translator {
     }
     nest(1);
     alternatives(between);
- nest(-1);
+    nest(-1);
     if (!in_.take(')')) invalid("a group is not closed");
     emit(end);
     flags_ = outer_flags;

@@ -1,5 +1,6 @@
 // Java's regular expressions, rewritten for the engines that run them.
 #pragma once
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,9 @@ struct TranslatedRegex {
   bool has_end_anchor = false;
   /// The one text that it matches, if it is no more than that.
   std::optional<std::string> literal;
+  /// The bytes of one class, if it is no more than that class, perhaps with a "+" after it.
+  std::optional<std::array<bool, 256>> sole_class;
+  bool class_repeats = false;
   /// Of each group from the first. Most are empty.
   std::vector<std::string> group_names;
 };

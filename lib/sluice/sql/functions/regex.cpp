@@ -69,7 +69,7 @@ struct Regex::Backtracking {
 };
 
 Regex::Regex(std::string_view pattern) : pattern_(pattern), translated_(translate_java_regex(pattern)) {
-  if (translated_.needs_backtracking || (literal() && !literal()->empty())) return;
+  if (translated_.needs_backtracking || translated_.sole_class || (literal() && !literal()->empty())) return;
   linear_ = std::make_unique<Linear>(translated_.for_re2);
   translated_.needs_backtracking = !linear_->regex.ok();  // as for over 1,000 repetitions
 }
@@ -107,11 +107,22 @@ bool Regex::search() {
       refuse(fmt::format("as much backtracking as '{}' needs for a text of {} bytes", pattern_, text_.size()));
     }
   }
-  const std::optional<std::string>& wanted = literal();
-  if (linear_ || !wanted) return linear_->search(text_, from_, groups_);
-  const std::size_t place = find_bytes(text_.substr(from_), *wanted);
-  if (place != kNotFound) groups_[0] = text_.substr(from_ + place, wanted->size());
-  return place != kNotFound;
+  if (linear_) return linear_->search(text_, from_, groups_);
+  if (const std::optional<std::string>& wanted = literal()) {
+    const std::size_t place = find_bytes(text_.substr(from_), *wanted);
+    if (place != kNotFound) groups_[0] = text_.substr(from_ + place, wanted->size());
+    return place != kNotFound;
+  }
+  return translated_.sole_class && search_class(*translated_.sole_class);
+}
+
+bool Regex::search_class(const std::array<bool, 256>& bytes) {
+  const auto is_member = [&bytes](char c) { return bytes[static_cast<std::uint8_t>(c)]; };
+  const std::string_view rest(std::find_if(text_.begin() + from_, text_.end(), is_member), text_.end());
+  if (rest.empty()) return false;
+  groups_[0] = translated_.class_repeats ? std::string_view(rest.begin(), std::ranges::find_if_not(rest, is_member))
+                                         : first_character(rest);
+  return true;
 }
 
 }  // namespace sluice::sql

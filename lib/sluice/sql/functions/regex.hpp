@@ -35,6 +35,7 @@ class Regex {
   struct Backtracking;
 
   bool search();
+  bool search_class(const std::array<bool, 256>& bytes);
 
   std::string pattern_;
   TranslatedRegex translated_;

@@ -152,6 +152,14 @@ ExpressionPtr argument(Cursor& in) {
   return make_expression(expr::NamedArgument{std::move(name)}, {expression(in)}, start);
 }
 
+/// There is no TIME type, but make_timestamp() and its fellows take a literal of it.
+ExpressionPtr timestamp_field(Cursor& in) {
+  if (!in.at("TIME") || in.peek(1).kind != Token::Kind::string) return argument(in);
+  const std::size_t start = in.offset();
+  in.take();
+  return call("time_literal", {text_constant(in.take().value, start)}, start);
+}
+
 void null_treatment(Cursor& in, expr::Call& function) {
   if (in.accept("IGNORE NULLS"))
     function.ignore_nulls = true;
@@ -170,7 +178,8 @@ ExpressionPtr function_call(Cursor& in, const Name& name, std::size_t start) {
   Expressions args;
   in.expect("(");
   if (in.at_any({"DISTINCT", "ALL"}) && !in.at_any({")", ",", "."}, 1)) function.distinct = in.take().is("DISTINCT");
-  if (!in.at(")")) args = in.list(argument);
+  if (!in.at(")"))
+    args = in.list(function.name.find("make_timestamp") == std::string::npos ? argument : timestamp_field);
   if (function.name == "first" || function.name == "last" || function.name == "any_value") null_treatment(in, function);
   in.expect(")");
   if (in.accept("WITHIN GROUP")) {

@@ -106,7 +106,8 @@ struct Parser {
       case 'z':
         if (zone_in_words(in_full)) return true;
         if (!zone_id()) return false;
-        if (zone.size() == 3 && zone != "UTC" && zone != "GMT") refuse(fmt::format("parsing the ambiguous zone name {}", zone));
+        if (zone.size() == 3 && zone != "UTC" && zone != "GMT")
+          refuse(fmt::format("parsing the ambiguous zone name {}", zone));
         return true;
       case 'V':
         return zone_id();

@@ -145,7 +145,8 @@ TypedValue ansi_interval_of(const UnitList& list, std::string_view text) {
   if (list.first <= IntervalUnit::month)
     fail("_LEGACY_ERROR_TEMP_0029", fmt::format("the interval '{}' mixes years or months with days or less", text));
   const auto micros = try_micros_of({list.value.days, list.value.microseconds});
-  if (!micros) fail("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", fmt::format("the interval '{}' is too long", text));
+  if (!micros)
+    fail("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", fmt::format("the interval '{}' is too long", text));
   return {Type::interval(list.first, list.last), Value::of_integer(*micros)};
 }
 
