@@ -28,6 +28,7 @@ PlanPtr improved(PlanPtr plan, const Environment& environment) {
   for (int round = 0; round < kRounds; ++round) {
     plan = propagate_empty_relations(simplify_expressions(collapse_projections(plan), environment));
     plan = push_predicates(narrow_outer_joins(plan));
+    if (round == 0) plan = filter_reuses(plan);
   }
   plan = propagate_empty_relations(simplify_expressions(plan, environment));
   plan = push_limits(drop_needless_sorts(inline_reuses(plan)));

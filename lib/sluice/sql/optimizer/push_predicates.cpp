@@ -27,11 +27,12 @@ PlanPtr push_through(const PlanPtr& plan, const Exprs& terms, const ColumnSet& p
   for (const ExprPtr& term : terms) {
     const bool may_pass = reads_within(term, passing) && (above.empty() || cannot_fail(term));
     const ExprPtr moved = may_pass ? substitute(term, definitions) : nullptr;
-    if (moved && size_of(moved) <= std::max(kMostNodes, 2 * size_of(term))) {
+    if (moved && size_of(moved) <= std::max(kMostNodes, size_of(term))) {
       append(below, conjuncts_of(moved));
       continue;
     }
     above.push_back(term);
+    if (!reads_within(term, passing)) append(below, substitute(implied_within(term, passing), definitions));
   }
   return filtered(with_inputs(plan, {push(plan->inputs[0], std::move(below))}), std::move(above));
 }

@@ -128,7 +128,7 @@ void add_once(Exprs& exprs, const ExprPtr& expr) {
 }
 
 std::size_t size_of(const ExprPtr& expr) {
-  std::size_t size = 1;
+  std::size_t size = expr->is_literal() ? 0 : 1;
   for (const ExprPtr& arg : expr->args) size += size_of(arg);
   return size;
 }

@@ -37,7 +37,7 @@ void add_columns(const ExprPtr& expr, ColumnSet& columns);
 
 [[nodiscard]] bool contains(const Exprs& exprs, const ExprPtr& expr);
 void add_once(Exprs& exprs, const ExprPtr& expr);
-/// Its nodes.
+/// Its nodes, other than literals.
 [[nodiscard]] std::size_t size_of(const ExprPtr& expr);
 /// As is_infallible(), but it also knows the casts and the arithmetic whose types leave room for any result.
 [[nodiscard]] bool cannot_fail(const ExprPtr& expr);

@@ -15,6 +15,7 @@ namespace sluice::sql::optimizer {
 [[nodiscard]] ExprPtr simplify_booleans(const ExprPtr& expr);
 
 [[nodiscard]] PlanPtr inline_reuses(const PlanPtr& plan);
+[[nodiscard]] PlanPtr filter_reuses(const PlanPtr& plan);
 [[nodiscard]] PlanPtr collapse_projections(const PlanPtr& plan);
 [[nodiscard]] PlanPtr push_predicates(const PlanPtr& plan);
 [[nodiscard]] PlanPtr narrow_outer_joins(const PlanPtr& plan);
