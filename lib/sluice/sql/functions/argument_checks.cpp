@@ -13,6 +13,12 @@ void fail_mismatch(const CallSite& site, std::string_view subclass, const std::s
   fail(fmt::format("DATATYPE_MISMATCH.{}", subclass), fmt::format("cannot resolve `{}`: {}", site.name, why));
 }
 
+void require_type(CallSite& site, std::size_t index, const Type& type) {
+  ExprPtr& arg = site.args[index];
+  if (arg->type.is(TypeId::null)) arg = literal(type, {});
+  if (!same_shape(arg->type, type)) fail_argument_type(site, index, type.sql());
+}
+
 void require_orderable(const CallSite& site, const Type& type) {
   if (!type.is_orderable()) fail_mismatch(site, "INVALID_ORDERING_TYPE", fmt::format("{} has no order", type.sql()));
 }

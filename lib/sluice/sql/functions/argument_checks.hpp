@@ -6,6 +6,8 @@ namespace sluice::sql {
 
 /// Throws DATATYPE_MISMATCH.`subclass`, naming the function.
 [[noreturn]] void fail_mismatch(const CallSite& site, std::string_view subclass, const std::string& why);
+/// For an argument that is never cast, unless it is a null of no type.
+void require_type(CallSite& site, std::size_t index, const Type& type);
 void require_orderable(const CallSite& site, const Type& type);
 /// Coerces an argument, which must be foldable, and replaces it by a literal of its value, which it returns.
 Value fold_argument(CallSite& site, std::size_t index, const Type& type);

@@ -62,7 +62,8 @@ VectorPtr by_key(const Type& /*type*/, Arguments args, std::size_t rows) {
 }
 
 ExprPtr bind_index(CallSite& site) {
-  const Type array = require_array(site);
+  const Type array = site.args[0]->type;
+  if (!array.is(TypeId::array)) fail_argument_type(site, 0, "ARRAY");
   const Type& index = site.args[1]->type;
   if (site.name == "get")
     coerce_argument(site, 1, TypeId::int32);
@@ -121,7 +122,7 @@ VectorPtr size(const Type& type, Arguments args, std::size_t rows) {
 
 ExprPtr bind_search(CallSite& site) {
   const bool contains = site.name == "array_contains";
-  reject_untyped_nulls(site);
+  if (contains) reject_untyped_nulls(site);
   require_orderable(site, unify_element(site, 1, contains));
   return make_call(site.name, contains ? TypeId::boolean : TypeId::int64, site.args,
                    contains && site.args[0]->type.fields()[0].nullable);

@@ -47,7 +47,7 @@ ExprPtr bind_array(CallSite& site) {
 
 ExprPtr bind_concat(CallSite& site) {
   for (std::size_t i = 0; i < site.args.size(); ++i)
-    if (!site.args[i]->type.is(TypeId::array) && !site.args[i]->type.is(TypeId::null))
+    if (!site.args[i]->type.is(TypeId::array))
       fail_mismatch(site, "DATA_DIFF_TYPES", fmt::format("an array cannot be joined to {}", site.args[i]->type.sql()));
   const Type type = unify(site.args, "concat");
   return make_call(site.name, type, site.args);
@@ -81,11 +81,8 @@ VectorPtr reverse(const Type& type, Arguments args, std::size_t rows) {
 }
 
 ExprPtr bind_sort(CallSite& site) {
-  if (!site.args[0]->type.is(TypeId::array)) fail_argument_type(site, 0, "ARRAY");
   if (site.args.size() == 1) site.args.push_back(boolean_literal(true));
-  if (!site.args[1]->type.is(TypeId::boolean) && !site.args[1]->type.is(TypeId::null))
-    fail_argument_type(site, 1, "BOOLEAN");
-  coerce_argument(site, 1, TypeId::boolean);
+  require_type(site, 1, TypeId::boolean);
   return bind_orderable_array(site);
 }
 
@@ -159,7 +156,7 @@ VectorPtr remove(const Type& type, Arguments args, std::size_t rows) {
 }
 
 ExprPtr bind_repeat(CallSite& site) {
-  coerce_argument(site, 1, TypeId::int32);
+  require_type(site, 1, TypeId::int32);
   return typed_call(site, Type::array(site.args[0]->type, site.args[0]->nullable), site.args[1]->nullable);
 }
 
@@ -207,7 +204,7 @@ enum class SetOperation : std::uint8_t { unite, intersect, except };
 TypedKernel combine_sets(SetOperation operation) {
   return [operation](const Type& type, Arguments args, std::size_t rows) {
     const ElementPool pool(args);
-    PlaceSet set(*pool.children()[0]);
+    PlaceSet set(*pool.children()[0], true);
     const bool unites = operation == SetOperation::unite;
     return pick_lists(type, pool.children(), args, rows, [&](std::size_t row, Places& places) {
       set.assign(unites ? ListEntry{} : pool.elements(1, row));

@@ -246,8 +246,7 @@ ExprPtr bind_end(CallSite& site) {
   bool ignores_nulls = site.ignore_nulls.value_or(false);
   if (site.args.size() == 2) {
     if (!site.args[1]->type.is(TypeId::boolean)) fail_argument_type(site, 1, "BOOLEAN");
-    const Value flag = fold_argument(site, 1, TypeId::boolean);
-    ignores_nulls = site.ignore_nulls.value_or(!flag.is_null() && flag.boolean());
+    ignores_nulls = site.ignore_nulls.value_or(fold_present_argument(site, 1, TypeId::boolean).boolean());
     site.args.pop_back();
   }
   return typed_call(site, site.args[0]->type, true, ignores_nulls ? Value::of_integer(1) : Value());

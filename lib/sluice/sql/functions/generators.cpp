@@ -71,9 +71,8 @@ node::Generate stack(CallSite& site) {
 }
 
 node::Generate json_tuple(CallSite& site) {
-  for (ExprPtr& arg : site.args) {
+  for (const ExprPtr& arg : site.args)
     if (!arg->type.is(TypeId::string)) fail_mismatch(site, "NON_STRING_TYPE", "all its arguments must be strings");
-  }
   return fields_of(site, bind_call("array", {bind_call("json_fields", site.args, site.environment)}, site.environment));
 }
 

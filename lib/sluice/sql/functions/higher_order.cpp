@@ -269,7 +269,7 @@ Types key_and_values(CallSite& site) {
   const Type a = require_map(site, 0);
   const Type b = require_map(site, 1);
   const std::optional<Type> key = common_type(a.child(0), b.child(0));
-  if (!key)
+  if (!key || !element_type_for(a.child(0), b.child(0), true))
     fail_mismatch(site, "MAP_ZIP_WITH_DIFF_TYPES", fmt::format("the keys of {} and {} differ", a.sql(), b.sql()));
   site.args[0] = cast_to(site.args[0], Type::map(*key, a.child(1)));
   site.args[1] = cast_to(site.args[1], Type::map(*key, b.child(1)));
@@ -277,12 +277,6 @@ Types key_and_values(CallSite& site) {
 }
 
 // The results.
-
-void require_condition(CallSite& site) {
-  ExprPtr& lambda = site.args.back();
-  if (lambda->type.is(TypeId::null)) lambda = literal(TypeId::boolean, {});
-  if (!lambda->type.is(TypeId::boolean)) fail_argument_type(site, site.args.size() - 1, "BOOLEAN");
-}
 
 ExprPtr bind_array(CallSite& site) {
   const bool nullable = site.args[0]->nullable || site.args[site.args.size() - 2]->nullable;
@@ -301,17 +295,17 @@ ExprPtr bind_keys(CallSite& site) {
 }
 
 ExprPtr bind_filter(CallSite& site) {
-  require_condition(site);
+  require_type(site, 1, TypeId::boolean);
   return typed_call(site, site.args[0]->type, site.args[0]->nullable);
 }
 
 ExprPtr bind_quantifier(CallSite& site) {
-  require_condition(site);
+  require_type(site, 1, TypeId::boolean);
   return typed_call(site, TypeId::boolean);
 }
 
 ExprPtr bind_fold(CallSite& site) {
-  if (!same_shape(site.args[1]->type, site.args[2]->type)) fail_argument_type(site, 2, site.args[1]->type.sql());
+  require_type(site, 2, site.args[1]->type);
   // The state may gain nulls that its first value lacks.
   return typed_call(site, site.args.size() == 4
                               ? site.args[3]->type
@@ -368,6 +362,9 @@ Evaluator compile(const HigherOrder& definition, const Expr& call, const Compile
 
 Function& add(Functions& functions, const HigherOrder& definition, bool infallible = true) {
   const auto bind = [definition](CallSite& site) {
+    for (std::size_t i = 0; i < definition.values; ++i)
+      if (site.args[i]->type.is(TypeId::null) && (i == 0 || definition.run != fold))
+        fail_argument_type(site, i, "ARRAY or MAP");
     definition.parameters(site);
     return definition.bind(site);
   };

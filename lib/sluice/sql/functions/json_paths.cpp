@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "sluice/sql/columns/builder.hpp"
-#include "sluice/sql/functions/coercion.hpp"
+#include "sluice/sql/functions/argument_checks.hpp"
 #include "sluice/sql/functions/json_tape.hpp"
 #include "sluice/sql/functions/lists.hpp"
 #include "sluice/sql/functions/row_kernel.hpp"
@@ -210,11 +210,9 @@ VectorPtr get_fields(const Type& type, Arguments args, std::size_t rows) {
 
 /// Unlike most functions of strings, these take no other type.
 auto bind_texts(const Type& result) {
-  return [bind = signature({TypeId::string}, result, true)](CallSite& site) {
-    for (std::size_t i = 0; i < site.args.size(); ++i)
-      if (!site.args[i]->type.is(TypeId::string) && !site.args[i]->type.is(TypeId::null))
-        fail_argument_type(site, i, "STRING");
-    return bind(site);
+  return [result](CallSite& site) {
+    for (std::size_t i = 0; i < site.args.size(); ++i) require_type(site, i, TypeId::string);
+    return typed_call(site, result);
   };
 }
 

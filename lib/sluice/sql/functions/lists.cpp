@@ -140,7 +140,10 @@ ElementPool::ElementPool(Arguments lists) {
 std::size_t PlaceSet::ByValue::operator()(std::uint32_t place) const { return hash_row(*values, place); }
 
 bool PlaceSet::ByValue::operator()(std::uint32_t a, std::uint32_t b) const {
-  return compare_rows(*values, a, *values, b) == 0;
+  const auto is_minus_zero = [this](std::uint32_t place) {
+    return identical(value_at(*values, place), Value::of_real(-0.0));
+  };
+  return compare_rows(*values, a, *values, b) == 0 && (!signs_zeros || is_minus_zero(a) == is_minus_zero(b));
 }
 
 std::uint32_t PlaceSet::find(std::uint32_t place) const {
@@ -230,6 +233,9 @@ Type unify_arrays(CallSite& site) {
 
 std::optional<std::string> field_name_of(const Expr& expr) {
   if (expr.is_column()) return expr.name;
+  if (expr.is_call("map_item") && expr.args[1]->is_literal() && expr.args[1]->type.is(TypeId::string) &&
+      !expr.args[1]->value.is_null())
+    return expr.args[1]->value.text();
   const bool of_array = expr.is_call("get_fields");
   if (!of_array && !expr.is_call("get_field")) return std::nullopt;
   const Type& base = expr.args[0]->type;

@@ -62,7 +62,9 @@ class ElementPool {
 /// Places in one vector, with one for each distinct value.
 class PlaceSet {
  public:
-  explicit PlaceSet(const Vector& values) : places_(0, ByValue{&values}, ByValue{&values}) {}
+  /// With `signs_zeros`, -0.0 differs from 0.0, as it does in Spark's sets of elements.
+  explicit PlaceSet(const Vector& values, bool signs_zeros = false)
+      : places_(0, ByValue{&values}, ByValue{&values, signs_zeros && values.type.is_float()}) {}
 
   /// Whether its value is new.
   bool insert(std::uint32_t place) { return places_.insert(place).second; }
@@ -77,6 +79,7 @@ class PlaceSet {
     std::size_t operator()(std::uint32_t place) const;
     bool operator()(std::uint32_t a, std::uint32_t b) const;
     const Vector* values;
+    bool signs_zeros = false;
   };
   boost::unordered_flat_set<std::uint32_t, ByValue, ByValue> places_;
 };

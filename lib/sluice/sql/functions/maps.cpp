@@ -102,7 +102,7 @@ VectorPtr concat(const Type& type, Arguments args, std::size_t rows) {
 ExprPtr bind_from_text(CallSite& site) {
   if (site.args.size() == 1) site.args.push_back(string_literal(","));
   if (site.args.size() == 2) site.args.push_back(string_literal(":"));
-  for (std::size_t i = 0; i < site.args.size(); ++i) coerce_argument(site, i, TypeId::string);
+  for (std::size_t i = 0; i < site.args.size(); ++i) require_type(site, i, TypeId::string);
   const auto call = [&site](std::string name, Exprs args) {
     return bind_call(std::move(name), std::move(args), site.environment);
   };

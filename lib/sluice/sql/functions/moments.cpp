@@ -214,7 +214,7 @@ void add_moment_functions(Functions& functions) {
   add<Pairs>(functions, "regr_intercept(y, x)", "The intercept of the least-squares line.",
              [](const Pairs& s) { return s.xx == 0 ? Result() : s.mean_y - s.xy / s.xx * s.mean_x; });
   add<Pairs>(functions, "regr_r2(y, x)", "The coefficient of determination.", [](const Pairs& s) {
-    return s.yy == 0 ? Result() : s.xx == 0 ? 1 : std::pow(s.xy / std::sqrt(s.xx * s.yy), 2);
+    return s.xx == 0 ? Result() : s.yy == 0 ? 1 : std::pow(s.xy / std::sqrt(s.xx * s.yy), 2);
   });
   add<Pairs>(functions, "regr_sxx(y, x)", "The sum of squared deviations of x.",
              [](const Pairs& s) { return Result(s.xx); });

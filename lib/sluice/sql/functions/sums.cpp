@@ -259,6 +259,7 @@ class Sum final : public SlidingAggregator {
       else if (averages_ && value != kOverflowed)
         value = average(value, counts_[first + row], factor);
       if (value < least || value > greatest) [[unlikely]] {
+        if (!forgives_ && averages_ && is_decimal) fail_decimal_range("an average", result_);
         if (!forgives_) fail_overflow(result_);
         out.set_null(row);
         value = 0;
@@ -316,6 +317,7 @@ ExprPtr bind_sum(CallSite& site) {
 }
 
 ExprPtr bind_average(CallSite& site) {
+  if (site.args[0]->type.is(TypeId::timestamp)) site.args[0] = cast_to(site.args[0], TypeId::float64);
   const Type type = coerce_addend(site);
   if (type.is(TypeId::decimal))
     return typed_call(

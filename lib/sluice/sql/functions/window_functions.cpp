@@ -141,6 +141,7 @@ ExprPtr call_of_other_row(const CallSite& site) {
 
 ExprPtr bind_neighbour(CallSite& site) {
   if (site.args.size() == 1) site.args.push_back(integer_literal(1));
+  require_type(site, 1, TypeId::int32);
   fold_present_argument(site, 1, TypeId::int32);
   if (site.args.size() == 3 && site.args[2]->type.is(TypeId::null)) site.args.pop_back();
   if (site.args.size() == 3) coerce_argument(site, 2, site.args[0]->type);
