@@ -45,6 +45,7 @@ class Rank {
     options.slots = setup.slots;
     options.task_attempts = setup.settings.task_attempts;
     options.max_result_size = setup.site.max_result_size;
+    options.least_memory = std::ranges::min(setup.budgets);
     options.speculates = setup.settings.speculation;
     options.times_repeats = !setup.settings.event_log.empty() || setup.settings.ui;
     options.recoverable = world.recoverable();

@@ -21,6 +21,7 @@ struct SchedulerOptions {
   std::vector<unsigned> slots;  ///< of each rank
   unsigned task_attempts = 4;
   std::uint64_t max_result_size = 0;
+  std::uint64_t least_memory = 0;  ///< of any rank's budget
   bool speculates = false;
   bool times_repeats = false;      ///< for Metrics::repeat_seconds
   bool recoverable = false;        ///< MPI lets the ranks go on when one dies
