@@ -19,7 +19,7 @@ int drive(Context& context, int argc, char** argv) {
   app.add_flag("--serve-shell", serves_shell)->group("");
   if (const auto status = parse_arguments(app, argc, argv)) return *status;
 
-  Runner runner(context, request.format, request.keep_going, std::cout, serves_shell ? std::cout : std::cerr);
+  Runner runner(context, request, std::cout, serves_shell ? std::cout : std::cerr);
   for (const auto& [flag, value] : request.steps)
     if (flag == "--conf") runner.set(value);
   for (const auto& [flag, value] : request.steps)

@@ -12,6 +12,7 @@ struct Request {
   std::vector<std::pair<std::string, std::string>> steps;
   std::string format = "table";
   bool keep_going = false;
+  bool escape_formulas = false;
 
   [[nodiscard]] bool has_statements() const {
     for (const auto& [flag, value] : steps)
@@ -22,6 +23,7 @@ struct Request {
   /// Arguments that make the same request.
   [[nodiscard]] std::vector<std::string> words() const {
     std::vector<std::string> all{"--format", format};
+    if (escape_formulas) all.emplace_back("--escape-formulas");
     if (keep_going) all.emplace_back("--keep-going");
     for (const auto& [flag, value] : steps) all.insert(all.end(), {flag, value});
     return all;
@@ -45,6 +47,8 @@ inline void add_flags(CLI::App& app, Request& request) {
   add_step("--conf", "KEY=VALUE", "Change a setting, as SET does")->check(is_pair);
   app.add_option("--format", request.format, "How results are printed (default: table)")
       ->check(CLI::IsMember({"table", "csv", "json"}));
+  app.add_flag("--escape-formulas", request.escape_formulas,
+               "In CSV, put ' before text that a spreadsheet would run as a formula");
   app.add_flag("--keep-going", request.keep_going, "Carry on after a statement fails");
   app.footer(
       "With no -e or -f it reads standard input, and on a terminal it is a shell.\n"

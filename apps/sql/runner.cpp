@@ -4,6 +4,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "request.hpp"
 #include "sluice/io/descriptor.hpp"
 #include "sluice/sql/parser/lexer.hpp"
 #include "sluice/sql/session/commands.hpp"
@@ -33,26 +34,31 @@ void print_json(std::ostream& out, const Schema& schema, std::span<const Batch> 
 }
 
 /// By RFC 4180. A null is nothing, and an empty string is a pair of quotes.
-void print_csv_row(std::ostream& out, TextValues values) {
+void print_csv_row(std::ostream& out, TextValues values, const std::vector<bool>& escaped) {
   std::string line;
   for (const auto& value : values) {
     if (&value != values.data()) line += ',';
     if (!value) continue;
     const bool quoted = value->empty() || value->find_first_of(",\"\r\n") != std::string_view::npos;
     line.append(quoted ? 1 : 0, '"');
+    if (escaped[static_cast<std::size_t>(&value - values.data())] && value->find_first_of("=+-@\t\r") == 0)
+      line += '\'';
     for (const char c : *value) line.append(c == '"' ? 2 : 1, c);
     line.append(quoted ? 1 : 0, '"');
   }
   out << line << '\n';
 }
 
-void print_csv(std::ostream& out, const Schema& schema, std::span<const Batch> batches,
-               const Environment& environment) {
+void print_csv(std::ostream& out, const Schema& schema, std::span<const Batch> batches, const Environment& environment,
+               bool escapes_formulas) {
   std::vector<std::optional<std::string_view>> names;
-  names.reserve(schema.size());
-  for (const Field& field : schema) names.emplace_back(field.name);
-  print_csv_row(out, names);
-  for_each_text_row(batches, environment, [&out](TextValues values) { print_csv_row(out, values); });
+  std::vector<bool> escaped;
+  for (const Field& field : schema) {
+    names.emplace_back(field.name);
+    escaped.push_back(escapes_formulas && field.type.physical() == Physical::text);
+  }
+  print_csv_row(out, names, std::vector<bool>(names.size(), escapes_formulas));
+  for_each_text_row(batches, environment, [&](TextValues values) { print_csv_row(out, values, escaped); });
 }
 
 /// The text of a plan or a definition, which has several lines and is best shown as it is. Null for other results.
@@ -67,8 +73,13 @@ std::size_t lines_in(std::string_view text) { return static_cast<std::size_t>(st
 
 }  // namespace
 
-Runner::Runner(Context& context, std::string format, bool keep_going, std::ostream& out, std::ostream& errors)
-    : session_(context), format_(std::move(format)), keep_going_(keep_going), out_(out), errors_(errors) {}
+Runner::Runner(Context& context, const Request& request, std::ostream& out, std::ostream& errors)
+    : session_(context),
+      format_(request.format),
+      keep_going_(request.keep_going),
+      escapes_formulas_(request.escape_formulas),
+      out_(out),
+      errors_(errors) {}
 
 void Runner::add_table(const std::string& binding) {
   const std::size_t equals = binding.find('=');
@@ -166,7 +177,7 @@ void Runner::print(PlanPtr plan, std::string_view text) {
   const Environment environment = session_.config.environment();
   if (format_ == "json") return print_json(out_, schema, batches, environment);
   if (schema.empty()) return;
-  if (!as_table) return print_csv(out_, schema, batches, environment);
+  if (!as_table) return print_csv(out_, schema, batches, environment, escapes_formulas_);
   out_ << draw_table(schema, batches, environment, {.most_rows = most_rows_.value_or(TableStyle().most_rows)});
 }
 

@@ -6,10 +6,12 @@
 
 namespace sluice::sql::command {
 
+struct Request;
+
 class Runner {
  public:
   /// In JSON, errors go to `out` like results.
-  Runner(Context& context, std::string format, bool keep_going, std::ostream& out, std::ostream& errors);
+  Runner(Context& context, const Request& request, std::ostream& out, std::ostream& errors);
 
   [[nodiscard]] SessionState& session() { return session_; }
   [[nodiscard]] bool has_failed() const { return failed_; }
@@ -39,6 +41,7 @@ class Runner {
   SessionState session_;
   std::string format_;
   bool keep_going_;
+  bool escapes_formulas_;
   std::ostream& out_;
   std::ostream& errors_;
   std::optional<std::size_t> most_rows_;

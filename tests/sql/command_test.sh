@@ -26,6 +26,7 @@ expect_status 0 sluice sql --format json -e "SELECT 1.50 AS a, NULL AS b" -e "CR
 expect_equal '{"columns":[{"name":"a","type":"decimal(3,2)"},{"name":"b","type":"void"}],"rows":[["1.50",null]]}
 {"columns":[],"rows":[]}' "$(cat out)"
 expect_rows 'a,b,c,d "x,""y","",,;' -e "SELECT 'x,\"y' a, '' b, NULL c, ';' d"
+expect_rows "a,b '=1+1,-2" --escape-formulas -e "SELECT '=1+1' a, -2 b"
 expect_status 0 sluice sql -e "SELECT '日本' AS name, '\u001b[2J' AS text"
 expect_in out '|name|text   |'
 expect_in out '|日本|\x1B[2J|'

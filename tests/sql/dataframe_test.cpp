@@ -25,11 +25,12 @@ DataFrame sales() { return Session(context()).create_data_frame(sale_rows()); }
 Numbers ids(const DataFrame& frame) { return sorted(frame.collect<std::int64_t>()); }
 
 TEST_CASE("columns are selected, added, renamed and dropped, and a slip fails at once") {
-  const DataFrame frame = sales()
-                              .with_column("size", when(col("cents") > 20, "big").when(!col("cents").is_null(), "small").otherwise("none"))
-                              .with_column("year", col("year") - 2000)
-                              .with_column_renamed("year", "y")
-                              .drop({"cents", "absent"});
+  const DataFrame frame =
+      sales()
+          .with_column("size", when(col("cents") > 20, "big").when(!col("cents").is_null(), "small").otherwise("none"))
+          .with_column("year", col("year") - 2000)
+          .with_column_renamed("year", "y")
+          .drop({"cents", "absent"});
   CHECK(frame.columns() == Names{"shop", "y", "size"});
   CHECK(sorted(frame.filter("y = 21").select({"size", "y"}).collect<Total>()) == Totals{{"big", 21}, {"none", 21}});
   CHECK(sales().where(col("shop").isin({"elm", "oak"}) && 6 > col("cents")).count() == 1);
@@ -39,17 +40,21 @@ TEST_CASE("columns are selected, added, renamed and dropped, and a slip fails at
 
 TEST_CASE("a thousand chained columns give the right answer") {
   DataFrame frame = Session(context()).range(3).with_column("c0", "id");
-  for (int i = 1; i <= 1000; ++i) frame = frame.with_column("c" + std::to_string(i), col("c" + std::to_string(i - 1)) + 1);
+  for (int i = 1; i <= 1000; ++i)
+    frame = frame.with_column("c" + std::to_string(i), col("c" + std::to_string(i - 1)) + 1);
   CHECK(ids(frame.select({"c1000"})) == Numbers{1000, 1001, 1002});
 }
 
 TEST_CASE("groups, rollups, pivots and windows") {
-  CHECK(sales().group_by({"shop"}).agg({sum("cents")}).order_by({desc("shop")}).collect<Total>() == Totals{{"elm", 5}, {"ash", 40}});
+  CHECK(sales().group_by({"shop"}).agg({sum("cents")}).order_by({desc("shop")}).collect<Total>() ==
+        Totals{{"elm", 5}, {"ash", 40}});
   CHECK(ids(sales().rollup({"shop", "year"}).count().select({"count"})) == Numbers{1, 1, 1, 1, 2, 2, 4});
   CHECK(sales().cube({"shop", "year"}).count().count() == 9);
   const DataFrame wide = sales().group_by({"shop"}).pivot("year").sum({"cents"});
   CHECK(wide.columns() == Names{"shop", "2020", "2021"});
-  CHECK(sorted(wide.unpivot({"shop"}, {}, "year", "cents").with_column("year", col("year").cast("int")).collect<Sale>()) == sale_rows());
+  CHECK(sorted(
+            wide.unpivot({"shop"}, {}, "year", "cents").with_column("year", col("year").cast("int")).collect<Sale>()) ==
+        sale_rows());
   const Window so_far = Window().partition_by({"shop"}).order_by({"year"}).rows_between(-1, Window::kCurrentRow);
   CHECK(ids(sales().select({sum("cents").over(so_far)})) == Numbers{5, 5, 10, 40});
   CHECK(ids(sales().agg({count_distinct("shop")})) == Numbers{2});
@@ -91,13 +96,15 @@ TEST_CASE("rows are never read into a type that would damage them") {
   CHECK_THROWS_WITH(session.sql("SELECT 300").collect<std::int8_t>(), ContainsSubstring("CAST_OVERFLOW"));
   CHECK_THROWS_WITH(session.sql("SELECT -1").collect<std::uint32_t>(), ContainsSubstring("CAST_OVERFLOW"));
   CHECK_THROWS_WITH(sales().collect<Total>(), ContainsSubstring("FIELD_NUMBER_MISMATCH"));
-  CHECK(session.sql("SELECT :text", {{"text", "'; DROP TABLE t; --"}}).collect<std::string>() == Names{"'; DROP TABLE t; --"});
+  CHECK(session.sql("SELECT :text", {{"text", "'; DROP TABLE t; --"}}).collect<std::string>() ==
+        Names{"'; DROP TABLE t; --"});
 }
 
 TEST_CASE("nested rows pass through RDDs and Arrow unchanged") {
   using Row = std::tuple<std::uint64_t, std::vector<Sale>, std::map<std::string, double>, Date, bool>;
-  const std::vector<Row> rows{{0, {}, {}, Date(), false},
-                              {~std::uint64_t{0}, sale_rows(), {{"a key of over twelve bytes", 0.5}}, Date(std::chrono::days(9)), true}};
+  const std::vector<Row> rows{
+      {0, {}, {}, Date(), false},
+      {~std::uint64_t{0}, sale_rows(), {{"a key of over twelve bytes", 0.5}}, Date(std::chrono::days(9)), true}};
   const Session session(context());
   const DataFrame frame = session.create_data_frame(context().parallelize(rows, Partitions{3}));
   CHECK(frame.repartition(Partitions{2}).order_by({"_1"}).to_rdd<Row>().collect() == rows);
@@ -113,10 +120,12 @@ TEST_CASE("nested rows pass through RDDs and Arrow unchanged") {
 
 TEST_CASE("lambdas are functions of columns") {
   const Session session(context());
-  const Udf tag = udf([](std::string_view shop, std::optional<std::int64_t> cents, const std::string& mark) {
-        return std::string(shop) + mark + std::to_string(cents.value_or(-1));
-      }, "/");
-  CHECK(sorted(sales().select({tag("shop", "cents")}).collect<std::string>()) == Names{"ash/10", "ash/30", "elm/-1", "elm/5"});
+  const Udf tag =
+      udf([](std::string_view shop, std::optional<std::int64_t> cents,
+             const std::string& mark) { return std::string(shop) + mark + std::to_string(cents.value_or(-1)); },
+          "/");
+  CHECK(sorted(sales().select({tag("shop", "cents")}).collect<std::string>()) ==
+        Names{"ash/10", "ash/30", "elm/-1", "elm/5"});
   const std::int64_t whole = 60;
   const Udf share = batch_udf([whole](std::span<const std::int64_t> parts, std::span<std::int64_t> out) {
     for (std::size_t i = 0; i < parts.size(); ++i) out[i] = whole / parts[i];
@@ -146,13 +155,18 @@ TEST_CASE("a cached DataFrame is computed once, until it is released") {
 }
 
 TEST_CASE("files and tables are written and read back") {
-  const TempFolder folder;
+  const TempFolder scratch;
+  const std::filesystem::path& folder = scratch.path();
   const Session session(context());
-  session.set("spark.sql.warehouse.dir", folder / "warehouse");
+  session.set("spark.sql.warehouse.dir", (folder / "warehouse").string());
   const DataFrame frame = session.create_data_frame(sale_rows());
   frame.write().partition_by({"year"}).option("header", true).csv(folder / "csv");
   CHECK_THROWS_AS(frame.write().csv(folder / "csv"), SqlError);
-  CHECK(sorted(session.read().option("header", true).schema("shop STRING, cents LONG").csv(folder / "csv").collect<Sale>()) == sale_rows());
+  CHECK(sorted(session.read()
+                   .option("header", true)
+                   .schema("shop STRING, cents LONG")
+                   .csv(folder / "csv")
+                   .collect<Sale>()) == sale_rows());
 
   frame.write().bucket_by(2, {"shop"}).save_as_table("sales");
   frame.select({"cents", "year", "shop"}).write().mode("append").save_as_table("sales");
