@@ -122,7 +122,7 @@ class FromCsv {
         parser_(options, environment, Spelling::spark) {}
 
   Value read(std::string_view text) {
-    tokens_.tokenize_copy(text, true, 1);
+    tokens_.tokenize_one(text);
     const CsvRecord record = tokens_.records().empty() ? CsvRecord{} : tokens_.records().front();
     Vector owner;
     TextHeap heap(owner);
@@ -238,7 +238,7 @@ ExprPtr bind_schema_of_csv(CallSite& site) {
   const SourceOptions options = options_of(options_at(site, 1));
   const CsvDialect dialect(options);
   CsvTokenizer tokens(dialect);
-  tokens.tokenize_copy(example_argument(site), true, 1);
+  tokens.tokenize_one(example_argument(site));
   const ValueParser exact(options, site.environment, Spelling::exact);
   const ValueParser loose(options, site.environment, Spelling::spark);
   CsvColumns columns(tokens, exact);

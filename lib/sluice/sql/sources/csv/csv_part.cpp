@@ -9,7 +9,8 @@
 namespace sluice::sql {
 namespace {
 
-constexpr std::size_t kWindowBytes = 256 * kKiB;
+constexpr std::size_t kFirstWindow = 16 * kKiB;
+constexpr std::size_t kLargestWindow = 256 * kKiB;
 constexpr std::size_t kRecordsJudged = 100;
 
 bool look_right(std::span<const CsvRecord> records, std::size_t width) {
@@ -31,9 +32,9 @@ CsvPart::CsvPart(const CsvLayout& layout, const io::InputFile& file, FilePart pa
     if (part.begin > 0) end_ = begin_;
     return;
   }
-  if (part.end < file.size) end_ = judge_edge(part.end);
+  if (part.end < file.size) end_ = judge_edge(part.end, kFirstWindow);
   if (part.begin <= data_begin_) return;
-  begin_ = judge_edge(part.begin);
+  begin_ = judge_edge(part.begin, kFirstWindow);
   stream_.seek(begin_);
   used_ = 0;
 }
@@ -85,31 +86,34 @@ bool CsvPart::next() {
   return false;
 }
 
-std::uint64_t CsvPart::judge_edge(std::uint64_t offset) const {
+std::uint64_t CsvPart::judge_edge(std::uint64_t offset, std::size_t window) const {
   if (offset <= data_begin_) return data_begin_;
   const io::InputFile& file = stream_.file();
-  std::string bytes(std::min<std::uint64_t>(kWindowBytes, file.size - (offset - 1)), '\0');
-  io::FileReader(file).read_at(offset - 1, bytes);
-  const bool is_last = offset - 1 + bytes.size() == file.size;
+  const std::size_t size = std::min<std::uint64_t>(window, file.size - (offset - 1));
+  std::string bytes(size + TextStream::kPadding, '\n');
+  io::FileReader(file).read_at(offset - 1, {bytes.data(), size});
+  const std::string_view text(bytes.data(), size);
+  const bool is_last = offset - 1 + size == file.size;
+  const bool can_look_further = !is_last && window < kLargestWindow;
   const std::size_t line_end = bytes.find_first_of("\r\n");
-  if (line_end == std::string::npos) return is_last ? file.size : find_edge(offset);
-  const char quote = layout_.dialect.quote;
-  if (quote == 0) return offset + line_end;
+  if (line_end == size && can_look_further) return judge_edge(offset, kLargestWindow);
+  if (line_end == size) return is_last ? file.size : find_edge(offset);
+  if (layout_.dialect.quote == 0) return offset + line_end;
 
   // Either that line break ends a record, or it lies within quotes, as it would if it were the opening one.
   CsvTokenizer trial(layout_.dialect);
-  const std::string_view window = std::string_view(bytes).substr(line_end);
-  trial.tokenize_copy(window, is_last, kRecordsJudged);
-  const bool may_be_outside = look_right(trial.records(), first_fields_.size());
-  bytes[line_end] = quote;
-  const std::size_t inside_end = trial.tokenize_copy(window, is_last, 1);
-  bool may_be_inside = !trial.records().empty() && trial.records().front().fault == QuoteFault::none;
-  if (may_be_inside) {
-    trial.tokenize_copy(window.substr(inside_end), is_last, kRecordsJudged);
-    may_be_inside = look_right(trial.records(), first_fields_.size());
-  }
+  const auto looks_right_from = [&](std::size_t place) {
+    trial.tokenize(text, place, size, is_last, kRecordsJudged);
+    return look_right(trial.records(), first_fields_.size());
+  };
+  const bool may_be_outside = looks_right_from(line_end);
+  bytes[line_end] = layout_.dialect.quote;
+  const std::size_t inside_end = trial.tokenize(text, line_end, size, is_last, 1);
+  if (trial.records().empty() && can_look_further) return judge_edge(offset, kLargestWindow);
+  const bool may_be_inside =
+      !trial.records().empty() && trial.records().front().fault == QuoteFault::none && looks_right_from(inside_end);
   if (may_be_inside == may_be_outside) return find_edge(offset);
-  return offset + line_end + (may_be_inside ? inside_end - 1 : 0);
+  return may_be_inside ? offset - 1 + inside_end : offset + line_end;
 }
 
 std::uint64_t CsvPart::find_edge(std::uint64_t offset) const {

@@ -38,8 +38,8 @@ class CsvPart {
   /// Fills tokens() with records that begin before `end`.
   bool read(std::uint64_t end, std::size_t most);
   [[nodiscard]] std::uint64_t place() const { return stream_.offset() + used_; }
-  /// Where a record, or a blank line, first begins at or after `offset`.
-  [[nodiscard]] std::uint64_t judge_edge(std::uint64_t offset) const;
+  /// Where a record, or a blank line, first begins at or after `offset`, by the next `window` bytes.
+  [[nodiscard]] std::uint64_t judge_edge(std::uint64_t offset, std::size_t window) const;
   [[nodiscard]] std::uint64_t find_edge(std::uint64_t offset) const;
   [[noreturn]] void fail_edge() const;
 

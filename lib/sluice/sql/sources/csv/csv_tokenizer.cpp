@@ -168,27 +168,29 @@ std::size_t CsvTokenizer::tokenize(std::string_view text, std::size_t from, std:
   CsvField* fields = fields_.data();
   std::size_t room = fields_.size();
   std::uint32_t count = 0;
-  while (cursor.place() < limit && records_.size() < most) {
-    CsvRecord record{cursor.place(), 0, count, 0, QuoteFault::none};
+  for (std::size_t found = 0; cursor.place() < limit && found < most;) {
+    const std::uint32_t begin = cursor.place();
+    const std::uint32_t first_field = count;
+    QuoteFault fault = QuoteFault::none;
     for (bool goes_on = !cursor.skip_line(); goes_on; ++count) {
       if (count == room) [[unlikely]] {
         room = std::max<std::size_t>(2 * room, 64);
         fields_.resize(room);
         fields = fields_.data();
       }
-      goes_on = cursor.read_field(fields[count], record.fault);
+      goes_on = cursor.read_field(fields[count], fault);
     }
-    record.end = cursor.place() - 1;
-    record.fields = count - record.first_field;
-    if (record.end == text.size() && !is_last) return record.begin;
-    if (record.fields > 0) records_.push_back(record);
+    if (cursor.place() > text.size() && !is_last) return begin;
+    if (count == first_field) continue;
+    records_.emplace_back() = {begin, cursor.place() - 1, first_field, count - first_field, fault};
+    ++found;
   }
   return std::min<std::size_t>(cursor.place(), text.size());
 }
 
-std::size_t CsvTokenizer::tokenize_copy(std::string_view text, bool is_last, std::size_t most) {
+void CsvTokenizer::tokenize_one(std::string_view text) {
   copy_.assign(text).append(TextStream::kPadding, '\n');
-  return tokenize({copy_.data(), text.size()}, 0, text.size(), is_last, most);
+  tokenize({copy_.data(), text.size()}, 0, text.size(), true, 1);
 }
 
 std::vector<std::string> CsvTokenizer::names(const CsvRecord& record) const {

@@ -51,8 +51,8 @@ class CsvTokenizer {
   /// Finds up to `most` records that begin in [from, limit) of `text`, and returns where the next may begin. Unless
   /// `is_last`, one that reaches the end of `text` is left for later. TextStream::kPadding line feeds follow `text`.
   std::size_t tokenize(std::string_view text, std::size_t from, std::size_t limit, bool is_last, std::size_t most);
-  /// The same for a copy of `text`.
-  std::size_t tokenize_copy(std::string_view text, bool is_last, std::size_t most);
+  /// Finds the first record in a copy of `text`.
+  void tokenize_one(std::string_view text);
 
   [[nodiscard]] std::span<const CsvRecord> records() const { return records_; }
   [[nodiscard]] std::string_view text_of(const CsvRecord& record) const {
