@@ -93,6 +93,30 @@ std::size_t read_literal_length(const std::uint8_t*& in) {
   at.done += length;
 }
 
+/// Ascending keys mostly differ from the one before only in their low byte, which needs no look at the output.
+/// Goes on for as long as nearly all words are so.
+void decode_ascending_words(Cursor& cursor) {
+  constexpr std::uint32_t kPair = 8U << 24U | (3U * 4 + kNearCopy) << 16U;  // one byte, then 7 from 8 back
+  constexpr std::size_t kWorthwhileRun = 8;
+  const auto is_pair = [](const std::uint8_t* in) {
+    return (load_unaligned<std::uint32_t>(in) & 0xFFFF'00FF) == kPair;
+  };
+  while (cursor.done >= 8 && cursor.has_more()) {
+    const std::uint8_t* const in = cursor.in;
+    std::uint8_t* const out = cursor.out + cursor.done;
+    const std::uint64_t high = load_unaligned<std::uint64_t>(out - 8) & ~std::uint64_t{0xFF};
+    const std::size_t most = std::min<std::size_t>((cursor.in_end - in) / 4, (cursor.size - cursor.done) / 8);
+    std::size_t i = 0;
+    for (; i < most && is_pair(in + 4 * i); ++i) {
+      const std::uint64_t word = high | in[4 * i + 1];
+      std::memcpy(out + 8 * i, &word, sizeof word);
+    }
+    cursor.move_to(in + 4 * i, cursor.done + 8 * i);
+    if (i < kWorthwhileRun) return;
+    for (int element = 0; element < 8 && cursor.has_more() && !is_pair(cursor.in); ++element) decode_any(cursor);
+  }
+}
+
 // Where an element starts depends on the one before, and that chain of loads and arithmetic sets the pace. So the
 // two loops below first work out, with SIMD, how long one would be at every byte of a block. The chain is then a
 // load and an addition.
@@ -208,9 +232,12 @@ void decompress_snappy(PageBytes compressed, std::uint8_t* out) {
   Cursor cursor{compressed.data(), compressed.data() + compressed.size(), out, 0, 0};
   cursor.size = read_size(cursor.in, cursor.in_end);
   constexpr int kBlocksBetweenTries = 4;
-  while (cursor.has_more())
-    if (!decode_words(cursor))
+  while (cursor.has_more()) {
+    if (decode_words(cursor))
+      decode_ascending_words(cursor);
+    else
       for (int block = 0; block < kBlocksBetweenTries && cursor.has_more(); ++block) decode_elements(cursor);
+  }
   if (cursor.in != cursor.in_end || cursor.done != cursor.size) fail_damaged();
 }
 
