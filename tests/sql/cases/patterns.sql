@@ -6,7 +6,7 @@ SELECT s LIKE 'a\\' FROM lines;
 SELECT s, p, regexp_extract_all(s, p, 0), s RLIKE p, regexp_instr(s, p) FROM lines, VALUES (''), ('.'), ('.$'), ('(?m)^.'), ('(?m).$'), ('(?s).+'), ('\\w+\\Z'), ('\\bt\\w*'), ('(?i)A.'), ('(?iu)É'), ('(?i)É'), ('a*'), ('a+?b|\\s'), ('\\R'), ('\\d{2,}+') AS t(p);
 SELECT s, p, regexp_extract_all(s, p, 0) FROM lines, VALUES ('[a-z&&[^aeiou]]+'), ('[^\\w\\s]'), ('[]a[0-3]-]'), ('\\p{L}+'), ('\\P{Alpha}'), ('\\p{IsHan}'), ('[\\p{Lu}\\p{Punct}]'), ('\\Q_b%\\E.'), ('\\u00e9|\\x{5927}|\\0141'), ('(?x) a b # comment'), ('(?i)[^a]') AS t(p);
 SELECT s, p, regexp_extract_all(s, p, 0) FROM lines, VALUES ('(ab)\\1'), ('(?<x>.)\\k<x>'), ('\\w(?=\\d)'), ('(?<![a-z])[a-z]'), ('(?<=é).'), ('(?>a|ab)b'), ('(?!a)'), ('(?<=^|ab)\\w'), ('(?<!^|ab)a'), ('^(?=a)') AS t(p);
-SELECT regexp_replace('a1 b22', '([a-z])(\\d+)', '$2$1\\$'), regexp_replace('ab', '(?<first>a)', '${first}$10'), regexp_replace('abc', '', '-'), regexp_replace('éaéa', 'a', 'x', 3), regexp_replace('', '^$', 'empty'), regexp_replace('a.b', '\\.', '$0$0');
+SELECT regexp_replace('a1 b22', '([a-z])(\\d+)', '$2$1\\$'), regexp_replace('ab', '(?<first>a)', '$' || '{first}$10'), regexp_replace('abc', '', '-'), regexp_replace('éaéa', 'a', 'x', 3), regexp_replace('', '^$', 'empty'), regexp_replace('a.b', '\\.', '$0$0');
 SELECT regexp_replace('a', 'a', '$1');
 SELECT regexp_replace('a', 'a', 'b\\');
 SELECT regexp_extract('ab', '(x)?b'), regexp_extract('ab', 'x', 5), regexp_count('aaa', 'a|'), regexp_substr('ab', 'x*');

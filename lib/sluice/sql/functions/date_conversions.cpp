@@ -55,13 +55,12 @@ Binding converts_to(TypeId type) {
 }
 
 ExprPtr bind_unix_timestamp(CallSite& site) {
-  if (site.args.empty()) return bind_other(site, "unix_seconds", {bind_other(site, "now", {})});
-  const Type& given = site.args[0]->type;
-  if (given.is(TypeId::timestamp_ntz))
-    return bind_other(site, "unix_seconds", {bind_other(site, "ntz_as_utc", {site.args[0]})});
-  if (!given.is(TypeId::string) && !given.is(TypeId::date) && !given.is(TypeId::timestamp) && !given.is(TypeId::null))
+  if (site.args.empty()) site.args = {bind_other(site, "now", {})};
+  const Type given = site.args[0]->type;
+  if (!given.is(TypeId::string) && !given.is(TypeId::date) && !given.is_timestamp() && !given.is(TypeId::null))
     fail_argument_type(site, 0, "STRING, DATE or TIMESTAMP");
-  return bind_other(site, "unix_seconds", {parsed(site, TypeId::timestamp)});
+  return make_call("whole_seconds", TypeId::int64,
+                   {given.is_timestamp() ? site.args[0] : parsed(site, TypeId::timestamp)});
 }
 
 void add_text_conversions(Functions& functions) {
@@ -171,7 +170,10 @@ void add_count_conversions(Functions& functions) {
       relabelling);
   add("timestamp_millis(count)", "The time that many milliseconds after 1970.", TypeId::int64, TypeId::timestamp,
       each_row<int64_t>([](Int128 millis) { return narrowed<int64_t>(millis * 1000); }), Outcome::value_or_error);
-  add("ntz_as_utc", {}, TypeId::timestamp_ntz, TypeId::timestamp, relabelling);
+  // Unlike unix_seconds(), unix_timestamp() rounds towards 1970.
+  define(functions, {.usage = "whole_seconds", .parameters = {{}}, .kernel = each_row<int64_t>([](int64_t micros) {
+                                                                     return micros / kMicrosPerSecond;
+                                                                   })});
   define(functions, {.usage = "timestamp_seconds(count)",
                      .summary = "The time that many seconds after 1970.",
                      .parameters = {{}},

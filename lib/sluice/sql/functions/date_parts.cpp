@@ -45,9 +45,9 @@ constexpr auto kExtractions = std::to_array<Extraction>({
 });
 
 ExprPtr bind_extract(CallSite& site) {
-  if (!is_foldable(site.args[0]))
-    fail("NON_FOLDABLE_ARGUMENT", fmt::format("the field of `{}` must be a constant", site.name));
-  coerce_argument(site, 0, TypeId::string);
+  if (!is_foldable(site.args[0]) || !(site.args[0]->type.is(TypeId::string) || site.args[0]->type.is(TypeId::null)))
+    fail("NON_FOLDABLE_ARGUMENT", fmt::format("the field of `{}` must be a constant string", site.name));
+
   const Value field = constant_argument(site, 0);
   if (field.is_null()) return literal(TypeId::float64, {});
   const ExprPtr& source = site.args[1];

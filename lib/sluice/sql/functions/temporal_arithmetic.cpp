@@ -23,6 +23,7 @@ class Operation {
 
   ExprPtr add() {
     if (left_->type.is(TypeId::null)) std::swap(left_, right_);
+    if (left_->type.is(TypeId::interval) && right_->type.is(TypeId::null)) mismatch();
     if (right_->type.is(TypeId::null))
       right_ = cast_to(right_, is_datetime(left_->type) ? TypeId::day_time : left_->type);
     if (are_like_intervals()) return combine("add_intervals");

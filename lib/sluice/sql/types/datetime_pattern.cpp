@@ -40,7 +40,10 @@ std::size_t longest_run(char letter) {
 }
 
 Element field(std::string_view pattern, char letter, std::size_t count, bool parsing) {
-  if (is_among(letter, "YWwuec")) fail_pattern(pattern, fmt::format("has the week-based '{}'; use extract()", letter));
+  if (is_among(letter, "YWwuec"))
+    fail(letter == 'e' || letter == 'c' ? "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_WEEK_BASED_PATTERN"
+                                        : "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION",
+         fmt::format("the datetime pattern '{}' has the week-based '{}'; use extract()", pattern, letter));
   if (is_among(letter, "gv")) refuse(fmt::format("the letter '{}' in a datetime pattern", letter));
   if (parsing && is_among(letter, "EFQq"))
     fail_pattern(pattern, fmt::format("has '{}', which cannot be parsed", letter));
@@ -150,7 +153,7 @@ struct Formatter {
       case 'D':
         return time.days - days_of({date.year, 1, 1}) + 1;
       case 'F':
-        return (date.day - 1) % 7 + 1;
+        return (date.day + 6) / 7;
       case 'H':
         return hour;
       case 'k':
