@@ -112,11 +112,7 @@ void add_counts(Functions& functions) {
                      .parameters = {TypeId::null, TypeId::int32},
                      .result = TypeId::int8,
                      .outcome = Outcome::value_or_error,
-                     .prepare =
-                         [](CallSite& site) {
-                           if (site.args[0]->type.is(TypeId::string)) coerce_argument(site, 0, TypeId::int32);
-                           return prepare_integer(site);
-                         },
+                     .prepare = prepare_integer,
                      .kernel = bit_getter});
   define(functions, {.usage = "bitmap_bucket_number(value)",
                      .summary = "Which bitmap of 32,768 bits has the value's bit.",
@@ -134,6 +130,11 @@ void add_counts(Functions& functions) {
                      .summary = "How many bits are set in a binary value.",
                      .parameters = {TypeId::binary},
                      .result = TypeId::int64,
+                     .prepare =
+                         [](CallSite& site) {
+                           if (!site.args[0]->type.is(TypeId::binary)) fail_argument_type(site, 0, "BINARY");
+                           return nullptr;
+                         },
                      .kernel = each_row<std::string_view>([](std::string_view bytes) {
                        int64_t count = 0;
                        for (const char byte : bytes) count += std::popcount(static_cast<unsigned char>(byte));

@@ -99,13 +99,12 @@ Evaluator compile_random(const Expr& call, const Compiler& compiler) {
 
 ExprPtr bind_uniform(CallSite& site) {
   for (std::size_t i = 0; i < 2; ++i) {
-    if (!site.args[i]->type.is_numeric() && !site.args[i]->type.is(TypeId::null))
-      fail_argument_type(site, i, "NUMERIC");
+    if (site.args[i]->type.is(TypeId::null)) coerce_argument(site, i, TypeId::float64);
+    if (!site.args[i]->type.is_numeric()) fail_argument_type(site, i, "NUMERIC");
     static_cast<void>(constant_argument(site, i));
   }
   const Type& a = site.args[0]->type;
   const Type& b = site.args[1]->type;
-  if (a.is(TypeId::null) || b.is(TypeId::null)) return literal(TypeId::null, {});
   const Type& type = a.is_float() != b.is_float() ? (a.is_float() ? a : b) : a.id() > b.id() ? a : b;
   const ExprPtr low = cast_to(site.args[0], TypeId::float64);
   const ExprPtr width = bind_other(site, "-", {cast_to(site.args[1], TypeId::float64), low});
