@@ -9,6 +9,7 @@
 
 #include "sluice/base/overloaded.hpp"
 #include "sluice/sql/functions/coercion.hpp"
+#include "sluice/sql/functions/operands.hpp"
 
 namespace sluice::sql::analyzer {
 namespace {
@@ -35,7 +36,7 @@ ExprPtr Binder::bind(const syntax::Expression& expression) {
       [&](const expr::Column&) { return bind_column(expression).expr; },
       [&](const expr::BoundColumn&) { return bind_column(expression).expr; },
       [&](const expr::Call& written) { return bind_call(expression, written); },
-      [&](const expr::Cast& cast) { return cast_to(operand(), cast.type, cast.is_try); },
+      [&](const expr::Cast& cast) { return explicit_cast(operand(), cast.type, cast.is_try); },
       [&](const expr::Subscript&) { return bind_subscript(expression); },
       [&](const expr::Subquery& subquery) { return bind_subquery(expression, subquery); },
       [&](const expr::Udf& udf) { return bind_udf(udf, expression); },
