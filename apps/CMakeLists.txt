@@ -7,9 +7,15 @@ add_subdirectory(sluice)
 
 # Each source file here is an application, and so is each of these folders.
 file(GLOB applications CONFIGURE_DEPENDS *.cpp bench doctor particles train)
+if(TARGET Sluice::sql)
+  list(APPEND applications sql)
+endif()
 foreach(application IN LISTS applications)
   cmake_path(GET application STEM name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}.cpp ${name}/*.cpp)
+  if(NOT TARGET Sluice::sql)
+    list(FILTER sources EXCLUDE REGEX /bench/queries.cpp$)
+  endif()
   add_executable(sluice-${name} ${sources})
   target_link_libraries(sluice-${name} PRIVATE Sluice::sluice CLI11::CLI11 fmt::fmt)
   target_compile_definitions(sluice-${name} PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
@@ -18,6 +24,12 @@ foreach(application IN LISTS applications)
 endforeach()
 
 target_link_libraries(sluice-doctor PRIVATE sluice-private-dependencies)
+
+if(TARGET Sluice::sql)
+  target_link_libraries(sluice-bench PRIVATE Sluice::sql)
+  target_link_libraries(sluice-sql PRIVATE Sluice::sql nlohmann_json::nlohmann_json ${EDIT_LIBRARY})
+  target_compile_options(sluice-sql PRIVATE -O1)
+endif()
 
 find_package(PNG REQUIRED)
 target_link_libraries(sluice-particles PRIVATE PNG::PNG)

@@ -20,6 +20,8 @@ find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
+include(SluiceUnity.cmake)
+
 # What base/ uses.
 add_library(sluice-base-dependencies INTERFACE)
 target_include_directories(sluice-base-dependencies INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -53,6 +55,14 @@ target_link_libraries(sluice-library
   PRIVATE $<BUILD_INTERFACE:sluice-private-dependencies>)
 # A program that reads no HDF5 file then does not load HDF5.
 target_link_options(sluice-library INTERFACE LINKER:--as-needed)
+
+if(SLUICE_UNITY)
+  sluice_unite(sluice-base ${base_sources})
+  sluice_unite(sluice-library ${sources})
+endif()
+if(SLUICE_SQL)
+  add_subdirectory(sluice/sql)
+endif()
 
 # MPI's and HDF5's builds are not interchangeable, so the installed package names the very files that it was compiled
 # against, where a second search might find others.

@@ -15,6 +15,7 @@
 #include "sluice/base/job_status.hpp"
 #include "sluice/base/launcher.hpp"
 #include "sluice/base/log.hpp"
+#include "sluice/base/process.hpp"
 #include "sluice/base/settings.hpp"
 #include "sluice/base/stop_signals.hpp"
 #include "sluice/base/variables.hpp"
@@ -68,27 +69,24 @@ bool is_death_by_stop_signal(int status) {
   return status == kSignalStatusBase + SIGTERM || status == kSignalStatusBase + SIGUSR1;
 }
 
-/// Whether a script was stopped after one of its programs had succeeded, which says nothing of the rest of it.
-bool was_stopped_between_programs(const Ending& ending, const JobStatus& job) {
-  const int status = job.rank_status.value_or(0) != 0 ? *job.rank_status : ending.status;
-  return job.driver_status == 0 &&
-         (is_death_by_stop_signal(status) || (status != 0 && (ending.asked_to_stop || ending.interruption != 0)));
+/// Whether a request to stop came while no driver was there to answer it: after a script's program had succeeded, which
+/// says nothing of the rest of the script, or before the ranks were ready.
+bool was_stopped_unheard(const Ending& ending, const JobStatus& job, int status) {
+  const bool signalled = ending.asked_to_stop || ending.interruption != 0;
+  if (job.driver_status) return is_death_by_stop_signal(status) || (status != 0 && signalled);
+  const int first = ending.interruption != 0 ? kSignalStatusBase + ending.interruption : job.rank_status.value_or(0);
+  return job.starting && (is_death_by_stop_signal(first) || (ending.status != 0 && ending.asked_to_stop));
 }
 
 int exit_status(const Ending& ending, const JobStatus& job, Launcher launcher) {
   // When Ctrl-C reaches mpirun, the ranks see SIGTERM, and take it for a request to stop and resume later.
   if (ending.interruption == SIGINT) return kSignalStatusBase + SIGINT;
   if (job.driver_status.value_or(0) != 0) return *job.driver_status;
-  if (was_stopped_between_programs(ending, job)) return kResumeStatus;
-  // The signal came before the ranks were ready for it.
-  const int first_ending =
-      ending.interruption != 0 ? kSignalStatusBase + ending.interruption : job.rank_status.value_or(0);
-  if (job.starting && !job.driver_status && ending.status != 0 && ending.asked_to_stop) return kResumeStatus;
-  if (job.starting && !job.driver_status && is_death_by_stop_signal(first_ending)) return kResumeStatus;
+  const int status = job.rank_status.value_or(0) != 0 ? *job.rank_status : ending.status;
+  if (was_stopped_unheard(ending, job, status)) return kResumeStatus;
   if (ending.interruption != 0) return job.driver_status.value_or(kSignalStatusBase + ending.interruption);
   if (job.driver_status && job.rank_status) return ending.status;  // it recovered from whatever became of the ranks
 
-  const int status = job.rank_status.value_or(0) != 0 ? *job.rank_status : ending.status;
   if (const int signal = status - kSignalStatusBase; signal > 0 && signal < NSIG) {
     // srun names the tasks itself, and kills the others whatever became of the first.
     if (launcher == Launcher::mpirun)
@@ -122,7 +120,7 @@ Outcome run(const Supervisor& supervisor, const LaunchCommand& command) {
 StatusFile make_status_file(Launcher launcher) {
   if (launcher == Launcher::srun || !Allocation::current() || on_first_allocated_node()) return {};
   const std::filesystem::path folder = ::access(".", W_OK) == 0 ? "." : variable("HOME").value_or(".");
-  return StatusFile(folder / (".sluice-status-" + random_name()));
+  return StatusFile(folder / (".sluice-status-" + random_hex()));
 }
 
 /// Whether this process is to be the program's only rank, or one that srun has already started.

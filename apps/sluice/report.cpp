@@ -15,6 +15,7 @@
 #include "sluice/base/error.hpp"
 #include "sluice/base/function_ref.hpp"
 #include "sluice/base/log.hpp"
+#include "sluice/base/process.hpp"
 #include "sluice/base/settings.hpp"
 #include "sluice/monitor/live_server.hpp"
 #include "sluice/monitor/log_reader.hpp"
@@ -37,7 +38,7 @@ void write_output(const std::string& path, const std::string& log, FunctionRef<v
   if (fs::equivalent(path, log, error)) throw UsageError(fmt::format("{} is the event log itself", path));
   const bool direct = fs::exists(path, error) && !fs::is_regular_file(path, error);
   const fs::path target = direct ? fs::path(path) : fs::weakly_canonical(path);
-  const fs::path draft = direct ? target : fs::path(fmt::format("{}.{}", target.string(), monitor::random_hex(4)));
+  const fs::path draft = direct ? target : fs::path(fmt::format("{}.{}", target.string(), random_hex(4)));
   std::ofstream file(draft, std::ios::binary);
   if (file) {
     write(file);

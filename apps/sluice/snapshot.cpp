@@ -9,6 +9,7 @@
 
 #include "sluice/base/job_status.hpp"
 #include "sluice/base/log.hpp"
+#include "sluice/base/process.hpp"
 #include "system.hpp"
 
 namespace sluice::command {
@@ -53,7 +54,7 @@ fs::path Snapshot::add(const fs::path& program) {
     return program;
   }
   fs::path copy = folder_ / program.filename();
-  while (exists(copy)) copy = folder_ / random_name() / program.filename();
+  while (exists(copy)) copy = folder_ / random_hex() / program.filename();
   create_directories(copy.parent_path());
   copy_file(program, copy);
   if (kind == Kind::sluice_program) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "sluice/base/job_status.hpp"
+#include "sluice/base/process.hpp"
 #include "system.hpp"
 
 namespace sluice::command {
@@ -17,7 +18,7 @@ namespace sluice::command {
 constexpr mode_t kPrivate = 0600;
 
 StatusFile::StatusFile()
-    : descriptor_(checked(::memfd_create(("sluice-status-" + random_name()).c_str(), MFD_CLOEXEC), "memfd_create")) {
+    : descriptor_(checked(::memfd_create(("sluice-status-" + random_hex()).c_str(), MFD_CLOEXEC), "memfd_create")) {
   checked(::fchmod(descriptor_, kPrivate), "fchmod");
   const std::filesystem::path link = fmt::format("/proc/{}/fd/{}", ::getpid(), descriptor_);
   set_variable(kStatusFileVariable, link);

@@ -15,6 +15,7 @@
 #include "mpi_settings.hpp"
 #include "sluice/base/launcher.hpp"
 #include "sluice/base/log.hpp"
+#include "sluice/base/process.hpp"
 #include "sluice/base/settings.hpp"
 #include "sluice/base/variables.hpp"
 #include "snapshot.hpp"
@@ -44,7 +45,7 @@ fs::path choose_folder(const Submission& submission) {
   if (!submission.requeueing.folder.empty()) return fs::absolute(submission.requeueing.folder);
   const std::time_t now = std::time(nullptr);
   return fs::absolute(kJobsFolder) /
-         fmt::format("{}-{:%Y%m%d-%H%M%S}-{}", name_of(submission), *std::localtime(&now), random_name().substr(0, 6));
+         fmt::format("{}-{:%Y%m%d-%H%M%S}-{}", name_of(submission), *std::localtime(&now), random_hex(3));
 }
 
 /// A job that is submitted from another must not take that one's shape, or its step, for its own.
@@ -140,7 +141,7 @@ int submit(const Submission& submission) {
   const fs::path job_folder = choose_folder(submission);
   // One that is used again keeps its checkpoints, and the files that an earlier job may yet need.
   const fs::path folder = exists(job_folder / "job.sh") || exists(job_folder / "bin")
-                              ? job_folder / ("submitted-" + random_name())
+                              ? job_folder / ("submitted-" + random_hex())
                               : job_folder;
   std::vector<fs::path> made;
   for (fs::path each = folder; !exists(each); each = each.parent_path()) made.push_back(each);

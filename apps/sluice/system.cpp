@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
-#include <random>
 #include <sstream>
 #include <system_error>
 
@@ -84,11 +83,6 @@ bool is_on_path(const std::string& name) {
 }
 
 std::filesystem::path own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
-std::string random_name() {
-  std::random_device source;
-  return fmt::format("{:08x}{:08x}", source(), source());
-}
 
 Answer ask(const std::vector<std::string>& words) {
   const int output = checked(::memfd_create("output", MFD_CLOEXEC), "memfd_create");

@@ -37,9 +37,6 @@ void set_variable(const std::string& name, const std::string& value);
 
 [[nodiscard]] std::filesystem::path own_path();
 
-/// Sixteen hexadecimal digits.
-[[nodiscard]] std::string random_name();
-
 inline void append(std::vector<std::string>& words, const std::vector<std::string>& more) {
   words.insert(words.end(), more.begin(), more.end());
 }

@@ -55,6 +55,10 @@ expect_one_line 'uneven/id has 1 rows, and uneven/position has 2' "${sum[@]}" pa
 expect_status 0 "${sum[@]}" virtual.h5 within
 expect_in out '85 '
 expect_one_line 'part.1.h5 has fewer values' "${sum[@]}" virtual.h5 beyond
+for narrowed in i8-as-i4 f8-as-f4 i8-as-f8 i2-as-u4; do
+  expect_one_line 'which cannot hold every' "${sum[@]}" virtual.h5 "$narrowed"
+done
+for widened in u2-as-i4 i4-as-f8; do expect_status 0 "${sum[@]}" virtual.h5 "$widened"; done
 expect_one_line "it is a link to '/gone'" "${sum[@]}" virtual.h5 soft
 expect_one_line "it is a link to '/values' in 'gone.h5'" "${sum[@]}" virtual.h5 external
 expect_status 0 "${sum[@]}" virtual.h5 raw

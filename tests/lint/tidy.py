@@ -20,17 +20,19 @@ class Unit:
     source: Path
     compiler: str
     flags: list[str]
+    members: tuple[Path, ...]  # the checkout's sources that it compiles: itself, or those of a unity build
 
 
 def read_units(build: Path) -> list[Unit]:
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
-        if not source.is_relative_to(build):
+        united = re.findall(r'^#include "(.*)"', source.read_text(), re.MULTILINE) if "Unity" in source.parts else []
+        if members := tuple(path for path in map(Path, united or [source]) if not path.is_relative_to(build)):
             compiler, *words = shlex.split(entry["command"])
             flags = words[: words.index("-o")]
             # Warnings are the compiler's job.
-            units.append(Unit(source, compiler, [flag for flag in flags if not flag.startswith("-W")]))
+            units.append(Unit(source, compiler, [flag for flag in flags if not flag.startswith("-W")], members))
     return units
 
 
@@ -50,6 +52,7 @@ def fingerprint(unit: Unit) -> str:
     rule = subprocess.run([unit.compiler, *unit.flags, "-MM", "-MG", unit.source], capture_output=True, text=True)
     names = re.findall(r"(?:\\ |[^\s\\])+", rule.stdout)[1:]
     files = [Path(__file__), CHECKOUT / ".clang-tidy", unit.source, *(Path(n.replace("\\ ", " ")) for n in names)]
+    files = [file for file in files if "Unity" not in file.parts]  # those spell out the checkout's path
     digest = hashlib.sha256(repr((sys.prefix, unit)).replace(str(CHECKOUT), "").encode())
     for file in files:
         digest.update(file.read_bytes() if file.exists() else b"missing")
@@ -62,7 +65,7 @@ def findings(unit: Unit, passed: Path) -> str:
         return ""
     tidy = Path(sys.prefix) / "bin/clang-tidy"
     flags = [*unit.flags, *system_header_flags(unit.compiler)]
-    process = subprocess.run([tidy, "--quiet", unit.source, "--", *flags], capture_output=True, text=True)
+    process = subprocess.run([tidy, "--quiet", f"--config-file={CHECKOUT}/.clang-tidy", unit.source, "--", *flags], capture_output=True, text=True)
     if process.returncode != 0:
         return process.stdout or f"{unit.source}: clang-tidy failed\n{process.stderr}"
     mark.touch()
@@ -77,7 +80,11 @@ def main() -> int:
     parser.add_argument("paths", type=Path, nargs="+", help="check the sources at or under these")
     args = parser.parse_args()
     args.passed.mkdir(parents=True, exist_ok=True)
-    units = [u for u in read_units(args.build.resolve()) if any(u.source.is_relative_to(p) for p in args.paths)]
+    units = [
+        unit
+        for unit in read_units(args.build.resolve())
+        if any(member.is_relative_to(path) for member in unit.members for path in args.paths)
+    ]
 
     # A finding in a header comes back from every source that includes it.
     seen: set[str] = set()

@@ -70,6 +70,11 @@ def make_special() -> None:
             piece = h5py.VirtualLayout((5,), "i8")
             piece[:] = h5py.VirtualSource("part.1.h5", "all", (20,))[start : start + 5]
             out.create_virtual_dataset(name, piece)
+        with h5py.File("typed.h5", "w") as typed:
+            for own, declared in ("i8", "i4"), ("f8", "f4"), ("i8", "f8"), ("i2", "u4"), ("u2", "i4"), ("i4", "f8"):
+                piece = h5py.VirtualLayout((5,), declared)
+                piece[:] = h5py.VirtualSource(typed.require_dataset(own, (5,), own, data=np.arange(5)))
+                out.create_virtual_dataset(f"{own}-as-{declared}", piece)
         out.create_dataset("raw", data=np.arange(10.0), external=[("a.raw", 8, 48), ("b.raw", 0, h5py.h5f.UNLIMITED)])
         out["soft"], out["external"] = h5py.SoftLink("/gone"), h5py.ExternalLink("gone.h5", "/values")
 

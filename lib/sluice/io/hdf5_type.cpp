@@ -10,7 +10,7 @@
 
 namespace sluice::io {
 namespace {
-using Kind = StoredType::Kind;
+using StoredKind = StoredType::Kind;
 
 std::string take_name(char* name) {
   std::string copy = name == nullptr ? "" : name;
@@ -35,22 +35,22 @@ class Parser {
       case H5T_ENUM:
         return with_labels(type, base());
       case H5T_OPAQUE:
-        return {.kind = Kind::number, .extents = {stored.size}, .size = 1};
+        return {.kind = StoredKind::number, .extents = {stored.size}, .size = 1};
       case H5T_STRING:
-        stored.kind = H5Tis_variable_str(type) > 0 ? Kind::string : Kind::fixed_string;
+        stored.kind = H5Tis_variable_str(type) > 0 ? StoredKind::string : StoredKind::fixed_string;
         stored.padding = H5Tget_strpad(type);
-        raw = raw && stored.kind == Kind::fixed_string;
+        raw = raw && stored.kind == StoredKind::fixed_string;
         return stored;
       case H5T_VLEN:
         raw = false;
-        return {.kind = Kind::sequence, .size = stored.size, .parts = {base()}};
+        return {.kind = StoredKind::sequence, .size = stored.size, .parts = {base()}};
       case H5T_ARRAY: {
         std::vector<hsize_t> extents(static_cast<std::size_t>(hdf5_checked(H5Tget_array_ndims(type))));
         hdf5_checked(H5Tget_array_dims2(type, extents.data()));
         return base().repeated(Extents(extents.begin(), extents.end()));
       }
       case H5T_COMPOUND:
-        stored.kind = Kind::compound;
+        stored.kind = StoredKind::compound;
         for (unsigned i = 0; std::cmp_less(i, hdf5_checked(H5Tget_nmembers(type))); ++i) {
           StoredType& member =
               stored.parts.emplace_back(parse(Hdf5Handle(hdf5_checked(H5Tget_member_type(type, i))).id()));
@@ -60,7 +60,7 @@ class Parser {
         return stored;
 #if H5_VERSION_GE(2, 0, 0)
       case H5T_COMPLEX:
-        stored.kind = Kind::compound;
+        stored.kind = StoredKind::compound;
         stored.parts.assign(2, base());
         stored.parts[0].name = 'r';
         stored.parts[1].name = 'i';
@@ -83,7 +83,7 @@ class Parser {
     if (stored.size > 8 || !std::has_single_bit(stored.size) || H5Tget_precision(type) != 8 * stored.size)
       return unusual(stored);
     const bool is_signed = H5Tget_class(type) == H5T_INTEGER && H5Tget_sign(type) != H5T_SGN_NONE;
-    stored.kind = Kind::number;
+    stored.kind = StoredKind::number;
     stored.number = integer_of(stored.size, is_signed);
     stored.swapped = H5Tget_order(type) == H5T_ORDER_BE;
     return stored;
@@ -108,7 +108,7 @@ class Parser {
       stored.number = Number::extended;
     else
       return unusual(stored);
-    stored.kind = Kind::number;
+    stored.kind = StoredKind::number;
     stored.swapped = H5Tget_order(type) == H5T_ORDER_BE;
     return stored;
   }
@@ -137,21 +137,21 @@ std::string StoredType::describe() const {
   std::string text;
   for (const std::uint64_t extent : extents) text += fmt::format("{} x ", extent);
   switch (kind) {
-    case Kind::number:
+    case StoredKind::number:
       return text + (labels.empty() ? "" : "enum of ") +
              std::string(size == 2 && number == Number::f32 ? "float16" : name_of(number));
-    case Kind::fixed_string:
-    case Kind::string:
+    case StoredKind::fixed_string:
+    case StoredKind::string:
       return text + "string";
-    case Kind::sequence:
+    case StoredKind::sequence:
       return text + "sequence of " + parts.front().describe();
-    case Kind::compound: {
+    case StoredKind::compound: {
       std::vector<std::string> members(parts.size());
       std::ranges::transform(parts, members.begin(),
                              [](const StoredType& part) { return part.name + ": " + part.describe(); });
       return text + fmt::format("{{{}}}", fmt::join(members, ", "));
     }
-    case Kind::other:
+    case StoredKind::other:
       break;
   }
   return text + "reference, time or number wider than this machine's";

@@ -8,6 +8,7 @@
 #include <climits>
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
 
 #include "sluice/base/units.hpp"
 #include "sluice/io/hdf5_file.hpp"
@@ -56,6 +57,47 @@ bool is_large_enough(hid_t creation, std::size_t mapping, hid_t mapped, hid_t pa
   std::vector<hsize_t> first(extents_of(taken.id()).size()), last(first.size());
   hdf5_checked(H5Sget_select_bounds(taken.id(), first.data(), last.data()));
   return std::ranges::equal(last, shape, std::less());
+}
+
+/// Whether every value of type `part` is one of type `whole`. HDF5 would clamp, round or cut the others in silence.
+bool converts_exactly(hid_t part, hid_t whole) {
+  if (hdf5_checked(H5Tequal(part, whole)) > 0) return true;
+  const H5T_class_t from = H5Tget_class(part);
+  const H5T_class_t to = H5Tget_class(whole);
+  const auto is_signed = [](hid_t type) { return H5Tget_class(type) == H5T_FLOAT || H5Tget_sign(type) == H5T_SGN_2; };
+  const auto digits = [&](hid_t type) {
+    if (H5Tget_class(type) == H5T_INTEGER) return H5Tget_precision(type) - (is_signed(type) ? 1 : 0);
+    std::size_t mantissa = 0;
+    hdf5_checked(H5Tget_fields(type, nullptr, nullptr, nullptr, nullptr, &mantissa));
+    return mantissa + 1;
+  };
+  if ((from == H5T_INTEGER && (to == H5T_INTEGER || to == H5T_FLOAT)) || (from == H5T_FLOAT && to == H5T_FLOAT))
+    return digits(part) <= digits(whole) && (is_signed(whole) || !is_signed(part));
+  if (from != to) return false;
+  if (from == H5T_STRING) return H5Tis_variable_str(whole) > 0 || H5Tget_size(part) <= H5Tget_size(whole);
+  if (from != H5T_COMPOUND) {
+    const auto element = [](hid_t type) { return Hdf5Handle(hdf5_checked(H5Tget_super(type))); };
+    return (from == H5T_ARRAY || from == H5T_VLEN) && converts_exactly(element(part).id(), element(whole).id());
+  }
+  for (unsigned member = 0; std::cmp_less(member, H5Tget_nmembers(whole)); ++member) {
+    const std::unique_ptr<char, herr_t (*)(void*)> name(H5Tget_member_name(whole, member), H5free_memory);
+    const int own = H5Tget_member_index(part, name.get());
+    const auto type_of = [](hid_t type, unsigned index) {
+      return Hdf5Handle(hdf5_checked(H5Tget_member_type(type, index)));
+    };
+    if (own < 0 || !converts_exactly(type_of(part, static_cast<unsigned>(own)).id(), type_of(whole, member).id()))
+      return false;
+  }
+  return true;
+}
+
+void check_type(hid_t part, hid_t dataset, const fs::path& path) {
+  const Hdf5Handle own(hdf5_checked(H5Dget_type(part)));
+  const Hdf5Handle declared(hdf5_checked(H5Dget_type(dataset)));
+  if (converts_exactly(own.id(), declared.id())) return;
+  throw Hdf5Error(fmt::format(
+      "it is virtual and of {}, which cannot hold every {} of its part {}; read the parts themselves",
+      ReadableType(declared.id()).layout.describe(), ReadableType(own.id()).layout.describe(), path.native()));
 }
 
 /// The raw files that a dataset with external storage keeps its values in. HDF5 would read zeros past their ends.
@@ -116,6 +158,7 @@ void add_files(hid_t dataset, int depth, std::vector<InputFile>& files) {
       if (!numbered && !is_large_enough(creation.id(), i, mapped.id(), part.id()))
         throw Hdf5Error(
             fmt::format("it is virtual, and its part {} has fewer values than it is meant to", path.native()));
+      check_type(part.id(), dataset, path);
       add_files(part.id(), depth + 1, files);
     }
   }

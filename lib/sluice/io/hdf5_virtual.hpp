@@ -8,7 +8,7 @@
 namespace sluice::io {
 
 /// The file that holds the dataset, and those of its parts if it is virtual or stored externally. Throws Hdf5Error if a
-/// part is missing or too small. Needs the lock.
+/// part is missing, too small, or of a wider type. Needs the lock.
 [[nodiscard]] std::vector<InputFile> files_behind(hid_t dataset);
 
 }  // namespace sluice::io

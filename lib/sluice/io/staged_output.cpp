@@ -16,7 +16,7 @@
 namespace sluice::io {
 namespace {
 namespace fs = std::filesystem;
-using Kind = StagedOutput::Kind;
+using OutputKind = StagedOutput::Kind;
 
 /// Runs `action`, turning the errors of std::filesystem into FileError.
 template <class Action>
@@ -61,9 +61,9 @@ std::optional<std::uint64_t> stamp_of(const std::string& path) {
   return sum;
 }
 
-std::string StagedOutput::resolve(const std::string& destination, Kind kind) {
+std::string StagedOutput::resolve(const std::string& destination, OutputKind kind) {
   if (destination.empty()) throw UsageError("the output path is empty");
-  if (kind == Kind::file && destination.ends_with('/')) {
+  if (kind == OutputKind::file && destination.ends_with('/')) {
     throw UsageError(fmt::format("the output is one file, but '{}' names a folder", destination));
   }
   fs::path path;
@@ -71,7 +71,7 @@ std::string StagedOutput::resolve(const std::string& destination, Kind kind) {
   return path.has_filename() ? path : path.parent_path();
 }
 
-bool StagedOutput::check_destination(const std::string& destination, Kind kind, IfExists if_exists) {
+bool StagedOutput::check_destination(const std::string& destination, OutputKind kind, IfExists if_exists) {
   const fs::file_status status = fs::symlink_status(destination);
   if (!fs::exists(status)) return false;
   const auto refuse = [&](std::string_view cause) { throw_file_error("replace", destination, cause); };
@@ -81,7 +81,7 @@ bool StagedOutput::check_destination(const std::string& destination, Kind kind, 
   if (if_exists == IfExists::fail) refuse_existing(destination);
   if (fs::is_regular_file(status)) return true;
 
-  if (kind == Kind::file) refuse("it is a folder, and the output is one file");
+  if (kind == OutputKind::file) refuse("it is a folder, and the output is one file");
   for (const fs::directory_entry& entry : fs::directory_iterator(destination)) {
     const std::string name = entry.path().filename();
     if (entry.is_directory() || (!is_part_name(name) && name != kSuccessName)) {
@@ -104,7 +104,7 @@ void StagedOutput::remove_interrupted(const std::string& destination, const std:
 }
 
 struct StagedOutput::State {
-  State(fs::path resolved, Kind output_kind, IfExists policy, const std::string& tag)
+  State(fs::path resolved, OutputKind output_kind, IfExists policy, const std::string& tag)
       : destination(std::move(resolved)),
         kind(output_kind),
         if_exists(policy),
@@ -116,7 +116,7 @@ struct StagedOutput::State {
     announce(*stamp_of(finished));
     if (!check_destination(destination, kind, if_exists)) {
       if (!rename_if_absent(finished, destination)) refuse_existing(destination);
-    } else if (kind == Kind::file) {
+    } else if (kind == OutputKind::file) {
       rename_over(finished, destination);
     } else {
       exchange_paths(finished, destination);
@@ -126,7 +126,7 @@ struct StagedOutput::State {
   }
 
   fs::path destination;
-  Kind kind;
+  OutputKind kind;
   IfExists if_exists;
   StagingFolder staging;
   std::string path;
@@ -136,13 +136,14 @@ struct StagedOutput::State {
   bool commit_tried = false;
 };
 
-StagedOutput::StagedOutput(const std::string& destination, Kind kind, IfExists if_exists, const std::string& tag) {
+StagedOutput::StagedOutput(const std::string& destination, OutputKind kind, IfExists if_exists,
+                           const std::string& tag) {
   writing(destination, [&] {
     const fs::path resolved = resolve(destination, kind);
     check_destination(resolved, kind, if_exists);
     fs::create_directories(resolved.parent_path());
     state_ = std::make_unique<State>(resolved, kind, if_exists, tag);
-    if (kind == Kind::file) {
+    if (kind == OutputKind::file) {
       state_->file = FileWriter::append_to(state_->path);
     } else {
       fs::create_directory(state_->path);
@@ -165,7 +166,7 @@ void StagedOutput::commit(FunctionRef<void(std::uint64_t)> announce) {
   if (state.file) state.file->sync_and_close();
   writing(state.destination, [&] {
     state.staging.while_intact([&] {
-      if (state.kind == Kind::file) return state.publish(state.path, announce);
+      if (state.kind == OutputKind::file) return state.publish(state.path, announce);
       const fs::path sealed = state.staging.path() / "sealed";
       seal_folder(state.path, sealed, state.accepted);
       state.publish(sealed, announce);

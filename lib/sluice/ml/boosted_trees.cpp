@@ -10,7 +10,7 @@
 namespace sluice::ml {
 namespace {
 
-constexpr std::string_view kName = "boosted trees";
+constexpr std::string_view kBoostingName = "boosted trees";
 
 /// Collective. The best constant scores.
 std::vector<double> baseline_of(Gang& gang, const MemberBlocks& blocks, const Objective& objective, std::size_t rows) {
@@ -131,14 +131,14 @@ BoostedTrees fit_member(Gang& gang, const MemberBlocks& blocks, const Objective&
 BoostedTrees fit_boosted_trees(const Features& features, const BoostingOptions& options, const OnProgress& on_progress,
                                Caller caller) {
   const CallScope scope(caller);
-  const OptionChecks check(kName);
+  const OptionChecks check(kBoostingName);
   check.positive("rounds", options.rounds);
   check.within("depth", options.depth, 1, 24);
   check.positive("learning_rate", options.learning_rate);
   check.within("min_leaf_rows", options.min_leaf_rows, 1, 1e15);
   check.not_negative("penalty", options.penalty);
   check.within("bins", options.bins, 2, 256);
-  const Objective objective = Objective::of(features, options.task, kName);
+  const Objective objective = Objective::of(features, options.task, kBoostingName);
   // Beyond that, the sums of a histogram could overflow.
   check.within("the number of rows", features.rows(), 1, std::ldexp(1, 63 - Slope::kGradientBits) - 1);
   return run_fit(

@@ -11,13 +11,13 @@ namespace sluice::ml {
 namespace {
 
 /// Rows that are neighbours by score.
-struct Run {
+struct ScoreRun {
   double score = Prediction::kNone;  ///< if they all have the same
   double positives = 0;
   double negatives = 0;
   double pairs_in_order = 0;
 
-  void append(const Run& next) {
+  void append(const ScoreRun& next) {
     const bool tie = score == next.score;
     pairs_in_order += next.pairs_in_order + (tie ? (negatives * next.positives + positives * next.negatives) / 2
                                                  : negatives * next.positives);
@@ -29,7 +29,7 @@ struct Run {
 /// Boils sorted runs down to three. The least and the greatest score stay apart, as other partitions may share them.
 class Ranking {
  public:
-  void add(const Run& run) {
+  void add(const ScoreRun& run) {
     if (run.score == last_.score) return last_.append(run);
     if (first_.positives + first_.negatives == 0)
       first_ = last_;
@@ -38,16 +38,16 @@ class Ranking {
     last_ = run;
   }
 
-  [[nodiscard]] std::vector<Run> runs() const {
-    std::vector<Run> runs{first_, middle_, last_};
-    std::erase_if(runs, [](const Run& run) { return run.positives + run.negatives == 0; });
+  [[nodiscard]] std::vector<ScoreRun> runs() const {
+    std::vector<ScoreRun> runs{first_, middle_, last_};
+    std::erase_if(runs, [](const ScoreRun& run) { return run.positives + run.negatives == 0; });
     return runs;
   }
 
  private:
-  Run first_;
-  Run middle_;
-  Run last_;
+  ScoreRun first_;
+  ScoreRun middle_;
+  ScoreRun last_;
 };
 
 double positive_label(const Rdd<Prediction>& predictions) {
@@ -71,20 +71,20 @@ double roc_auc(const Rdd<Prediction>& predictions, Caller caller) {
   const CallScope scope(caller);
   using Scored = std::pair<double, bool>;
   const double positive = positive_label(predictions);
-  const auto summarise = [](Rows<Scored>& rows, Emit<Run> emit) {
+  const auto summarise = [](Rows<Scored>& rows, Emit<ScoreRun> emit) {
     Ranking ranking;
     for (const auto& [score, is_positive] : rows)
       ranking.add({score, is_positive ? 1.0 : 0.0, is_positive ? 0.0 : 1.0});
-    for (const Run& run : ranking.runs()) emit(run);
+    for (const ScoreRun& run : ranking.runs()) emit(run);
   };
   const auto sorted =
       predictions.map([positive](const Prediction& row) { return Scored(row.score, row.label == positive); })
           .sort_by_key();
 
   Ranking ranking;
-  for (const Run& run : sorted.map_partitions<Run>(summarise).collect()) ranking.add(run);
-  Run all;
-  for (const Run& run : ranking.runs()) all.append(run);
+  for (const ScoreRun& run : sorted.map_partitions<ScoreRun>(summarise).collect()) ranking.add(run);
+  ScoreRun all;
+  for (const ScoreRun& run : ranking.runs()) all.append(run);
   return all.pairs_in_order / (all.positives * all.negatives);
 }
 

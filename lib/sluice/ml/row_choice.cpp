@@ -4,17 +4,17 @@ namespace sluice::ml {
 namespace {
 
 /// Lesser is better. No two rows have the same.
-struct Standing {
+struct RowStanding {
   double negated_key;
   std::uint64_t partition;
   std::uint64_t row;
-  friend auto operator<=>(const Standing&, const Standing&) = default;
+  friend auto operator<=>(const RowStanding&, const RowStanding&) = default;
 };
 
 /// This member's best, in no order.
-std::vector<Standing> best_standings(const MemberBlocks& blocks, std::size_t count,
-                                     FunctionRef<std::span<const double>(const FeatureBlock&)> keys_of) {
-  std::vector<Standing> heap;
+std::vector<RowStanding> best_standings(const MemberBlocks& blocks, std::size_t count,
+                                        FunctionRef<std::span<const double>(const FeatureBlock&)> keys_of) {
+  std::vector<RowStanding> heap;
   for (const FeatureBlock& block : blocks) {
     const std::span<const double> keys = keys_of(block);
     for (std::size_t r = 0; r < block.rows; ++r) {
@@ -41,21 +41,21 @@ FeatureBlock gather_rows(Gang& gang, const FeatureBlock& own) {
 
 FeatureBlock top_rows(Gang& gang, const MemberBlocks& blocks, std::size_t count,
                       FunctionRef<std::span<const double>(const FeatureBlock&)> keys_of) {
-  std::vector<Standing> winners;
+  std::vector<RowStanding> winners;
   for (const auto& part : gang.all_gather(best_standings(blocks, count, keys_of)))
     winners.insert(winners.end(), part.begin(), part.end());
   count = std::min(count, winners.size());
   std::ranges::nth_element(winners, winners.begin() + static_cast<std::ptrdiff_t>(count));
   winners.resize(count);
 
-  const auto place = [](const Standing& standing) { return std::pair(standing.partition, standing.row); };
+  const auto place = [](const RowStanding& standing) { return std::pair(standing.partition, standing.row); };
   std::ranges::sort(winners, {}, place);
   FeatureBlock own;
   for (const FeatureBlock& block : blocks) {
     const auto from = [&](std::uint64_t row) {
       return std::ranges::lower_bound(winners, std::pair(block.partition, row), {}, place);
     };
-    for (const Standing& winner : std::span(from(block.first_row), from(block.first_row + block.rows)))
+    for (const RowStanding& winner : std::span(from(block.first_row), from(block.first_row + block.rows)))
       own.append(block.view(), winner.row - block.first_row);
   }
   return gather_rows(gang, own);

@@ -11,6 +11,7 @@
 
 #include "sluice/base/error.hpp"
 #include "sluice/base/log.hpp"
+#include "sluice/base/process.hpp"
 #include "sluice/monitor/wording.hpp"
 
 namespace sluice::monitor {

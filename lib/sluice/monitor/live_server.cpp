@@ -18,6 +18,7 @@
 
 #include "sluice/base/error.hpp"
 #include "sluice/base/log.hpp"
+#include "sluice/base/process.hpp"
 #include "sluice/base/resources.hpp"
 #include "sluice/monitor/log_reader.hpp"
 #include "sluice/monitor/report.hpp"

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "sluice/base/error.hpp"
+#include "sluice/base/process.hpp"
 #include "sluice/base/variables.hpp"
 #include "sluice/monitor/event_log.hpp"
 #include "sluice/monitor/live_server.hpp"
@@ -20,8 +21,7 @@ using namespace std::chrono_literals;
 
 RunStarted describe_run(Allocation ranks) {
   RunStarted run;
-  std::ifstream command_line("/proc/self/cmdline");
-  for (std::string word; std::getline(command_line, word, '\0');) run.command.push_back(word);
+  run.command = command_line();
   if (!run.command.empty()) run.command.front() = std::filesystem::path(run.command.front()).filename();
   run.date = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
   run.slurm_job = variable("SLURM_JOB_ID").value_or("");

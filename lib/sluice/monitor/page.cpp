@@ -22,7 +22,7 @@ constexpr std::string_view kPage =
 constexpr std::string_view kDataMark = "{{data}}";
 
 // What keeps a page small. Of stages, jobs and datasets it has the weightiest.
-constexpr std::size_t kMostBars = 110'000;
+constexpr std::size_t kMostChartBars = 110'000;
 constexpr std::size_t kMostRows = 500;
 constexpr std::size_t kMostFailures = 50;
 constexpr std::size_t kMostCurves = 24;
@@ -195,7 +195,7 @@ class PageData {
     const double tick = std::max(run_.seconds / kTicks, 1e-6);
     const auto ticks = [tick](double seconds) { return std::llround(seconds / tick); };
     Json lanes = Json::array();
-    for (const Lane& lane : timeline_of(run_, kMostBars)) {
+    for (const Lane& lane : timeline_of(run_, kMostChartBars)) {
       std::vector<long long> numbers;
       long long start = 0;
       long long stage = 0;

@@ -65,10 +65,4 @@ std::string shortened(std::string_view text, std::size_t characters) {
   return std::string(text);
 }
 
-std::string random_hex(std::size_t bytes) {
-  std::vector<unsigned char> random(bytes);
-  if (::getentropy(random.data(), bytes) != 0) throw std::system_error(errno, std::generic_category(), "getentropy");
-  return fmt::format("{:02x}", fmt::join(random, ""));
-}
-
 }  // namespace sluice::monitor

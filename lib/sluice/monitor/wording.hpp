@@ -20,7 +20,4 @@ namespace sluice::monitor {
 /// At most that many characters, of which the last are dots if any were cut off.
 [[nodiscard]] std::string shortened(std::string_view text, std::size_t characters);
 
-/// That many bytes from the system's secure source, in hexadecimal.
-[[nodiscard]] std::string random_hex(std::size_t bytes);
-
 }  // namespace sluice::monitor

@@ -9,6 +9,7 @@
 
 #include "sluice/base/job_status.hpp"
 #include "sluice/base/log.hpp"
+#include "sluice/base/process.hpp"
 #include "sluice/base/resources.hpp"
 #include "sluice/base/spelling.hpp"
 #include "sluice/comm/collectives.hpp"
@@ -103,9 +104,8 @@ Limits check_ranks(std::span<const RankInfo> ranks, const Settings& settings) {
 void open_checkpoint_folder(Setup& setup) {
   scheduler::Identity own;
   own.program = std::filesystem::read_symlink("/proc/self/exe").filename();
-  std::ifstream command_line("/proc/self/cmdline");
-  command_line.ignore(std::numeric_limits<std::streamsize>::max(), '\0');
-  for (std::string argument; std::getline(command_line, argument, '\0');) own.arguments.push_back(argument);
+  own.arguments = command_line();
+  if (!own.arguments.empty()) own.arguments.erase(own.arguments.begin());
   if (static unsigned earlier_runs = 0; earlier_runs++ > 0)
     own.arguments.push_back(fmt::format("call {} of sluice::run", earlier_runs));
   // The members of a job array run one command line, each for work of its own.

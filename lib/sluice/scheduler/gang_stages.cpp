@@ -12,7 +12,7 @@ namespace sluice::scheduler {
 namespace {
 
 /// Two deaths could be chance, and a gang cannot be tried apart from the driver.
-constexpr unsigned kDeathsThatConvict = 3;
+constexpr unsigned kDeathsThatConvictAGang = 3;
 
 }  // namespace
 
@@ -124,7 +124,7 @@ std::optional<TaskFailure> Scheduler::suspect_gang(std::span<const int> lost, St
   const bool executor_left = std::ranges::any_of(stage.seats, [lost](const Seat& other) {
     return other.rank != kDriverRank && std::ranges::count(lost, other.rank) == 0;
   });
-  if (++history.deaths < kDeathsThatConvict - (executor_left ? 0 : 1)) return std::nullopt;
+  if (++history.deaths < kDeathsThatConvictAGang - (executor_left ? 0 : 1)) return std::nullopt;
   return TaskFailure{id,         stage.name,       static_cast<std::size_t>(seat - stage.seats.begin()),
                      seat->rank, history.attempts, "a member's process died each time that the gang ran"};
 }
