@@ -69,6 +69,21 @@ sluice_test_program(sluice-scale scale/*.cpp)
 
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} apps/*_test.sh launch/*_test.sh lint/*_test.sh
   slurm/*_test.sh)
+if(TARGET Sluice::sql)
+  sluice_test_program(sluice-sql-tests sql/*_test.cpp support/job_main.cpp)
+  target_link_libraries(sluice-sql-tests PRIVATE Sluice::sql sluice-sql-dependencies)
+  target_compile_options(sluice-sql-tests PRIVATE -O0) # the library does the work
+  sluice_test(sql/1x2 600 sluice run -n 1 --slots 2 sluice-sql-tests)
+  sluice_test(sql/3x1 600 sluice run -n 3 --slots 1 sluice-sql-tests)
+
+  file(GLOB sql_scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} sql/*_test.sh)
+  list(APPEND scripts ${sql_scripts})
+  file(GLOB sql_programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} sql/*_test.py sql/random_plans.py)
+  foreach(program IN LISTS sql_programs)
+    string(REGEX REPLACE "(_test)?\\.py$" "" name ${program})
+    sluice_test(${name} 600 ${CMAKE_CURRENT_SOURCE_DIR}/oracle/python ${CMAKE_CURRENT_SOURCE_DIR}/${program})
+  endforeach()
+endif()
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE "_test\\.sh$" "" name ${script})
   sluice_test(${name} 600 bash ${CMAKE_CURRENT_SOURCE_DIR}/${script})

@@ -23,6 +23,20 @@ std::uint64_t peak_bytes(sluice::Context& context) {
 
 }  // namespace
 
+Result Bench::time(const std::string& name, const Timed& timed) const {
+  const auto start = sluice::Clock::now();
+  const Result result = timed();
+  const double seconds = sluice::seconds_since(start);
+  std::uint64_t shuffled = 0;
+  for (const auto& stage : context.last_job().stages) shuffled += stage.metrics.shuffle_write_bytes;
+  fmt::print(
+      R"({{"engine": "sluice", "workload": "{}", "seconds": {:.6f}, "result": {}, "shuffled_bytes": {}, "peak_bytes": {}}})"
+      "\n",
+      name, seconds, std::visit([](auto number) { return fmt::to_string(number); }, result), shuffled, peak_bytes(context));
+  (void)std::fflush(stdout);
+  return result;
+}
+
 int main(int argc, char** argv) {
   return sluice::run(argc, argv, [&](sluice::Context& context) {
     Bench bench{context};
@@ -43,18 +57,7 @@ int main(int argc, char** argv) {
 
     for (const std::string& name : chosen) {
       const Timed timed = Workload::all().at(name)(bench);
-      for (int run = 0; run < runs; ++run) {
-        const auto start = sluice::Clock::now();
-        const std::string result = std::visit([](auto number) { return fmt::to_string(number); }, timed());
-        const double seconds = sluice::seconds_since(start);
-        std::uint64_t shuffled = 0;
-        for (const auto& stage : context.last_job().stages) shuffled += stage.metrics.shuffle_write_bytes;
-        fmt::print(
-            R"({{"engine": "sluice", "workload": "{}", "seconds": {:.6f}, "result": {}, "shuffled_bytes": {}, "peak_bytes": {}}})"
-            "\n",
-            name, seconds, result, shuffled, peak_bytes(context));
-        (void)std::fflush(stdout);
-      }
+      for (int run = 0; run < runs; ++run) bench.time(name, timed);
     }
     return 0;
   });

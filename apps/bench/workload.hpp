@@ -7,14 +7,17 @@
 #include <string>
 #include <variant>
 
+using Result = std::variant<std::int64_t, double>;
+using Timed = std::function<Result()>;
+
 struct Bench {
+  /// Runs it once, and prints its line.
+  Result time(const std::string& name, const Timed& timed) const;  // NOLINT(*-nodiscard)
+
   sluice::Context& context;
   std::string folder = {};
   double scale = 1;
 };
-
-using Result = std::variant<std::int64_t, double>;
-using Timed = std::function<Result()>;
 
 /// Define one at namespace scope. `prepare` loads whatever is not to be timed, and returns what is.
 struct Workload {

@@ -14,3 +14,8 @@ foreach(name IN ITEMS orders words training captures_reference)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE Sluice::sluice)
 endforeach()
+
+if(TARGET Sluice::sql)
+  add_executable(revenue revenue.cpp)
+  target_link_libraries(revenue PRIVATE Sluice::sql)
+endif()

@@ -30,7 +30,7 @@ export CCACHE_BASEDIR=$scratch
 # Unoptimised code compiles in half the time.
 expect_status 0 "$cmake" -S user -B user/build -DSLUICE_URL="file://$scratch/origin" -DCMAKE_CXX_FLAGS=-O0 \
   -DSLUICE_UNITY=ON "${mpich[@]}" "$@"
-expect_status 0 "$cmake" --build user/build --parallel 2 --target orders words training sluice
+expect_status 0 "$cmake" --build user/build --parallel 2 --target "${programs[@]}" sluice
 if ((${#mpich[@]} > 0)); then
   ldd user/build/training >libraries
   expect_in libraries libmpich

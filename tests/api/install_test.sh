@@ -18,7 +18,8 @@ cp -r "$checkout/tests/api" user
 export CCACHE_BASEDIR=$scratch
 expect_status 0 "$cmake" -S user -B user/build -DCMAKE_PREFIX_PATH="$scratch/installed" "$@"
 expect_in out 'compiled with -O2'
-expect_status 0 "$cmake" --build user/build --parallel 2 --target orders words training
+[[ ! -x installed/bin/sluice-sql ]] || programs+=(revenue)
+expect_status 0 "$cmake" --build user/build --parallel 2 --target "${programs[@]}"
 
 expect_programs_right installed/bin/sluice 1 2 3 5
 

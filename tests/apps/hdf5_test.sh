@@ -2,11 +2,8 @@
 # Sluice reads what h5py reads, and h5py reads what Sluice writes; and sluice-particles agrees with numpy.
 # shellcheck source=tests/support/check.sh
 source "$(dirname -- "$0")/../support/check.sh"
-# shellcheck source=launch/common.sh
-source "$checkout/launch/common.sh"
-find_environment "$checkout/tests/oracle/environment.yml" ||
-  skip 'h5py needs micromamba, mamba or conda on PATH'
-oracle() { "$prefix/bin/python" "$checkout/tests/oracle/hdf5_oracle.py" "$@"; }
+"$checkout/tests/oracle/python" --version
+oracle() { "$checkout/tests/oracle/python" "$checkout/tests/oracle/hdf5_oracle.py" "$@"; }
 
 # expect_one_line TEXT COMMAND...
 expect_one_line() {

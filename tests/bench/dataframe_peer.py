@@ -41,6 +41,26 @@ class DuckDb(Inputs):
     def join(self) -> int:
         return self.value(f"SELECT sum(xor(a.v, b.v)) FROM {self.pairs(20)} a JOIN {self.pairs(5)} b USING (k)")
 
+    shuffled_join = join
+
+    def skewed_join(self) -> int:
+        facts = f"(SELECT k * (v % 2) AS k, v FROM {self.pairs(20)})"
+        return self.value(f"SELECT sum(xor(a.v, b.v)) FROM {facts} a JOIN {self.pairs(5)} b USING (k)")
+
+    def sort(self) -> int:
+        return self.value(f"SELECT v FROM {self.pairs(20)} ORDER BY k, v OFFSET {self.millions(20) - 1}")
+
+    def window(self) -> int:
+        running = f"SELECT sum(v) OVER (PARTITION BY k % 100000 ORDER BY v) AS running FROM {self.pairs(20)}"
+        return self.value(f"SELECT sum(running::BIGINT % 1000) FROM ({running})")
+
+    def csv(self) -> int:
+        return self.value(
+            """SELECT sum(id + day(day) + floor(price)::BIGINT + length(note)) FROM read_csv(?, header = true,
+                 auto_detect = false, columns = {id: 'BIGINT', day: 'DATE', price: 'DOUBLE', note: 'VARCHAR'})""",
+            str(self.folder / "sales.csv"),
+        )
+
     def pairs(self, millions: int) -> str:
         key = f"range * {MULTIPLIER} % {self.millions(5)}"
         return f"(SELECT {key} AS k, range AS v FROM range({self.millions(millions)}))"
@@ -87,13 +107,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("scale", type=float)
     parser.add_argument("runs", type=int)
-    parser.add_argument("workloads", nargs="+", choices=["wordcount", "reduce", "join"])
+    parser.add_argument("workloads", nargs="+")
     args = parser.parse_args()
     engine = engines[args.engine](args.folder, args.scale)
     for workload in args.workloads:
         for _ in range(args.runs):
             start = time.perf_counter()
-            result = getattr(engine, workload)()
+            result = getattr(engine, workload.removesuffix("-df").replace("-", "_"))()
             seconds = time.perf_counter() - start
             print(json.dumps({"engine": args.engine, "workload": workload, "seconds": seconds, "result": result}))
 

@@ -24,10 +24,17 @@ SHAPE_WORKLOADS = (
     *("logreg-wide", "ridge-wide", "pca-wide", "pca-many"),
     *("logreg-sparse", "ridge-sparse", "svd-sparse", "kmeans-sparse"),
 )
-WORKLOADS = (*MAIN_WORKLOADS, *HDF5_WORKLOADS, *GRAPH_WORKLOADS, *SHAPE_WORKLOADS, "linreg", "pca", "gbt", "mlp", "als")
+QUERY_WORKLOADS = tuple(
+    f"{name}-df" for name in ("wordcount", "reduce", "join", "shuffled-join", "skewed-join", "sort", "window", "csv")
+)
+WORKLOADS = (
+    *(*MAIN_WORKLOADS, *QUERY_WORKLOADS, *HDF5_WORKLOADS, *GRAPH_WORKLOADS, *SHAPE_WORKLOADS),
+    *("linreg", "pca", "gbt", "mlp", "als"),
+)
 # The others' results depend on each engine's random start, ties or scaling.
 EXACT_WORKLOADS = (
     *DATA_WORKLOADS,
+    *QUERY_WORKLOADS,
     *HDF5_WORKLOADS,
     "tasks",
     "jobs",
@@ -122,15 +129,15 @@ def spark() -> Engine:
         "Spark",
         [*command, "--class", "SparkPeer", str(jar)],
         # Its perceptron has no mini-batches.
-        tuple(name for name in WORKLOADS if name not in (*HDF5_WORKLOADS, *SHAPE_WORKLOADS, "mlp")),
+        tuple(name for name in WORKLOADS if name not in (*QUERY_WORKLOADS, *HDF5_WORKLOADS, *SHAPE_WORKLOADS, "mlp")),
         variants=("", "-df"),
         environment={"SPARK_HOME": str(home), "JAVA_HOME": str(java_home), "SPARK_LOCAL_IP": "127.0.0.1"},
     )
 
 
-def dataframe_engine(name: str) -> Engine:
+def dataframe_engine(name: str, *more_workloads: str) -> Engine:
     command = [sys.executable, str(HERE / "dataframe_peer.py"), name.lower()]
-    return Engine(name, command, ("wordcount", "reduce", "join"))
+    return Engine(name, command, ("wordcount", "reduce", "join", *more_workloads))
 
 
 def scikit_learn() -> Engine:
@@ -149,6 +156,6 @@ PEERS: dict[str, Callable[[], Engine]] = {
     "sklearn-default": lambda: scikit_learn_on_shapes("scikit-learn, default", "default"),
     "sklearn-exact": lambda: scikit_learn_on_shapes("scikit-learn, as exact", "exact"),
     "h5py": lambda: Engine("h5py", [sys.executable, str(HERE / "h5py_peer.py")], HDF5_WORKLOADS),
-    "duckdb": lambda: dataframe_engine("DuckDB"),
+    "duckdb": lambda: dataframe_engine("DuckDB", *QUERY_WORKLOADS),
     "polars": lambda: dataframe_engine("Polars"),
 }

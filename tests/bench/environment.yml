@@ -14,3 +14,8 @@ dependencies:
   - pyarrow
   - scikit-learn
   - networkx
+  # For Spark Connect's client, through which Sail is timed.
+  - grpcio
+  - grpcio-status
+  - googleapis-common-protos
+  - zstandard

@@ -63,6 +63,15 @@ def write_values(path: Path, rng: np.random.Generator, count: int) -> None:
             plain[start : start + chunk] = compressed[start : start + chunk] = walk
 
 
+def write_sales(path: Path, rng: np.random.Generator, count: int) -> None:
+    """A CSV file of an integer, a date, a price and a quoted note."""
+    notes = pa.array(["paid", "paid in full, by card", 'marked "fragile"', "to be collected from the northern depot"])
+    days = pa.array(rng.integers(18_000, 20_000, count, np.int32)).cast(pa.date32())
+    prices = rng.integers(0, 10**6, count) / 100
+    columns = {"id": np.arange(count), "day": days, "price": prices, "note": notes.take(rng.integers(0, 4, count))}
+    csv.write_csv(pa.table(columns), path)
+
+
 def make_missing_inputs(folder: Path, scale: float) -> None:
     """Fills `folder` unless it has the inputs already. Raises ValueError if those are of another scale."""
     records = folder / "records.bin"
@@ -77,6 +86,7 @@ def make_missing_inputs(folder: Path, scale: float) -> None:
         (folder / "edges.txt", write_edges, int(2**24 * scale)),
         (folder / "points.h5", write_points, int(2_000_000 * scale)),
         (folder / "values.h5", write_values, int(2**28 * scale)),
+        (folder / "sales.csv", write_sales, int(10_000_000 * scale)),
     ):
         if not path.exists():
             unfinished = path.with_suffix(".unfinished")

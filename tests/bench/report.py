@@ -24,6 +24,8 @@ TIME_TARGETS = {
     "jobs": {"Spark": 1 / 50},
     "barrier": {"Spark": 1 / 1000},
     "startup": {"Spark": 1 / 20},
+    **{f"{name}-df": {"DuckDB": 1 / 1.5} for name in ("wordcount", "reduce", "join")},
+    **{f"{name}-df": {"DuckDB": 1.0} for name in ("sort", "window", "csv")},
     "hdf5-sum": {"h5py": 1.0},
     "hdf5-gzip-sum": {"h5py": 0.5},
     "hdf5-gzip-write": {"h5py": 0.5},

@@ -16,7 +16,7 @@ def parse_arguments() -> argparse.Namespace:
         "--workloads", nargs="+", choices=WORKLOADS, default=MAIN_WORKLOADS, help="default: those up to startup"
     )
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: all")
-    parser.add_argument("--scale", type=float, default=1.0, help="default: 1, which is 5.4 GB of files")
+    parser.add_argument("--scale", type=float, default=1.0, help="default: 1, which is 5.9 GB of files")
     parser.add_argument("--runs", type=int, default=3, help="of each workload; the best counts (default: 3)")
     parser.add_argument("--data", type=Path, help="where the inputs are, or are to be made (default: in the cache)")
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)

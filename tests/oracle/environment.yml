@@ -1,4 +1,4 @@
-# h5py, against which the tests check what Sluice reads and writes.
+# What the tests check Sluice's files and answers against.
 name: sluice-oracle
 channels:
   - conda-forge
@@ -7,3 +7,5 @@ dependencies:
   - python=3.12
   - h5py
   - pillow
+  - pyarrow
+  - python-duckdb
