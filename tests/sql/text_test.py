@@ -6,15 +6,19 @@ import random
 import re
 import subprocess
 import tempfile
-from datetime import datetime, timedelta, timezone
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
+
+Function = tuple[str, Callable[[Any], object]]  # its SQL, and its meaning
 
 ROWS = 6000  # more than a batch
 rng = random.Random(3)
 
 
-def random_text():
+def random_text() -> str | None:
     alphabet = rng.choice(["ab ", "ab ", "aaaaaaaaaaaaaaab ", "abé大 ,"])
     return (
         None
@@ -23,16 +27,16 @@ def random_text():
     )
 
 
-def array(items):
+def array(items: Iterable[str]) -> str:
     return f"[{', '.join(items)}]"
 
 
-def like(pattern):
+def like(pattern: str) -> Function:
     regex = re.compile(pattern.replace("%", ".*").replace("_", "."))
     return f"s LIKE '{pattern}'", lambda s: bool(regex.fullmatch(s))
 
 
-def search(pattern):
+def search(pattern: str) -> Function:
     return f"regexp_extract_all(s, r'{pattern}', 0)", lambda s: array(m[0] for m in re.finditer(pattern, s, re.ASCII))
 
 
@@ -63,7 +67,7 @@ OF_TIME = [
 ]
 
 
-def check(ranks, path, source, inputs, functions):
+def check(ranks: int, path: Path, source: str, inputs: Sequence[object], functions: list[Function]) -> None:
     query = f"SELECT id, {', '.join(sql for sql, _ in functions)} FROM ({source}) ORDER BY id"
     command = ["sluice", "sql", "-n", str(ranks), "--format", "json", "--table", f"input={path}"]
     command += ["-e", "SET TIME ZONE 'Europe/Paris'", "-e", query]
@@ -76,13 +80,13 @@ def check(ranks, path, source, inputs, functions):
             assert got == want, f"{sql} of {value!r} is {got!r}, not {want!r}"
 
 
-def main():
+def main() -> None:
     texts = [random_text() for _ in range(ROWS)]
     # Half are around the hour that Paris had twice in 2021.
     seconds = [
         rng.randrange(-(10**9), 4 * 10**9) if i % 2 else 1635642000 + rng.randrange(-9000, 9000) for i in range(ROWS)
     ]
-    times = [datetime.fromtimestamp(second, timezone.utc).astimezone(PARIS) for second in seconds]
+    times = [datetime.fromtimestamp(second, UTC).astimezone(PARIS) for second in seconds]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input.json")
         path.write_text("".join(json.dumps({"id": i, "s": texts[i], "n": seconds[i]}) + "\n" for i in range(ROWS)))
