@@ -12,7 +12,6 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset
-import pyarrow.feather
 import pyarrow.orc
 import pyarrow.parquet as pq
 from answers import run_sluice
@@ -179,6 +178,11 @@ def saved(script, write, table, **options):
     return path
 
 
+def write_ipc(table, path, compression=None):
+    with pa.ipc.new_file(path, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as writer:
+        writer.write_table(table, max_chunksize=4500)
+
+
 def write_stream(table, path):
     with pa.ipc.new_stream(path, table.schema) as writer:
         writer.write_table(table, max_chunksize=6000)
@@ -198,7 +202,7 @@ def reading(script):
     for table in FLAT, NESTED:
         for source, path in [
             ("orc", saved(script, pyarrow.orc.write_table, table, stripe_size=200_000)),
-            ("arrow", saved(script, pyarrow.feather.write_feather, table, chunksize=4500)),
+            ("arrow", saved(script, write_ipc, table, compression="lz4")),
             ("arrow", saved(script, write_stream, table)),
         ]:
             script.writes(f"SELECT * FROM {source}.`{path}` WHERE pick < 600", table.filter(pc.field("pick") < 600))
@@ -206,17 +210,16 @@ def reading(script):
 
 
 def foreign_types(script):
-    stored, expected = {"id": [0, 1, 2]}, {"id": [0, 1, 2]}
-    for index, (values, kind, widened, *converted) in enumerate(FOREIGN):
-        stored[f"c{index}"] = pa.array([*values, None], kind)
-        expected[f"c{index}"] = pa.array([*(converted or [values])[0], None], widened)
-    for source, write in ("parquet", pq.write_table), ("arrow", pyarrow.feather.write_feather):
-        script.writes(f"SELECT * FROM {source}.`{saved(script, write, pa.table(stored))}`", pa.table(expected))
+    for values, kind, widened, *converted in FOREIGN:
+        stored = pa.table({"id": [0, 1, 2], "value": pa.array([*values, None], kind)})
+        expected = pa.table({"id": [0, 1, 2], "value": pa.array([*(converted or [values])[0], None], widened)})
+        for source, write in ("parquet", pq.write_table), ("arrow", write_ipc):
+            script.writes(f"SELECT * FROM {source}.`{saved(script, write, stored)}`", expected)
 
 
 def writing(script):
     for table in FLAT, NESTED:
-        script.view("arrow", saved(script, pyarrow.feather.write_feather, table))
+        script.view("arrow", saved(script, write_ipc, table))
         for target, codec in ("parquet", "snappy"), ("parquet", "zstd"), ("orc", "zlib"), ("arrow", "lz4"):
             script.writes("SELECT * FROM t", table, target, f"OPTIONS (compression '{codec}')")
     for target in "parquet", "orc", "arrow":
@@ -279,8 +282,13 @@ def differing_files(script):
 def distant_times(script):
     """A value that a format cannot give back must be an error, and not another value."""
     times = pa.table({"t": pa.array([datetime(9999, 12, 31, 1, 2, 3, 456789)], pa.timestamp("us"))})
-    query = f"SELECT * FROM orc.`{saved(script, pyarrow.orc.write_table, times)}`"
-    script.steps.append((query, lambda reply: "error" in reply or reply["rows"] == [["9999-12-31 01:02:03.456789"]]))
+    script.error(f"SELECT * FROM orc.`{saved(script, pyarrow.orc.write_table, times)}`", "1678 to 2261")
+    distant = ["9999-12-31 01:02:03.456789", "0001-01-01 00:00:00", "1969-12-31 23:59:58.5"]
+    for target in "parquet", "orc":
+        path = script.path()
+        query = f"SELECT t, map(1, t) m FROM (SELECT timestamp(s) t FROM explode(array{tuple(distant)}) v(s))"
+        script.rows(f"INSERT OVERWRITE DIRECTORY '{path}' USING {target} {query}", [])
+        script.rows(f"SELECT t, m[1] FROM {target}.`{path}`", [[text, text] for text in distant])
     legacy = pa.table({"day": [date(1000, 1, 1), date(2000, 1, 1)]}, metadata={"org.apache.spark.legacyDateTime": ""})
     script.error(f"SELECT * FROM parquet.`{saved(script, pq.write_table, legacy)}`", "legacy calendar")
     script.rows(f"SELECT * FROM parquet.`{saved(script, pq.write_table, legacy[1:])}`", [["2000-01-01"]])
@@ -292,7 +300,7 @@ def damage(script, trials):
         ("parquet", pq.write_table, {"data_page_size": 500, "write_batch_size": 50, "store_schema": False}),
         ("parquet", pq.write_table, {"compression": "none", "data_page_version": "2.0", "use_dictionary": ["label"]}),
         ("orc", pyarrow.orc.write_table, {}),
-        ("arrow", pyarrow.feather.write_feather, {"compression": "uncompressed"}),
+        ("arrow", write_ipc, {}),
     ]:
         whole = saved(script, write, table, **options).read_bytes()
         for cut in 3, len(whole) - 9:
@@ -321,7 +329,7 @@ def large_file(script):
     for source, write, options in [
         ("parquet", pq.write_table, {"row_group_size": 140_000, "dictionary_pagesize_limit": 2**22}),
         ("orc", pyarrow.orc.write_table, {"stripe_size": 400_000}),
-        ("arrow", pyarrow.feather.write_feather, {}),
+        ("arrow", write_ipc, {}),
     ]:
         query = f"SELECT count(*), sum(id), sum(n) FROM {source}.`{saved(script, write, table, **options)}`"
         script.rows(query, [[str(rows), str(pc.sum(table["id"])), str(pc.sum(table["n"]))]])

@@ -54,11 +54,24 @@ std::shared_ptr<arrow::Field> stored_field(const std::string& name, const Type& 
                       stored == type ? nullptr : arrow::key_value_metadata({std::string(kTypeKey)}, {type.name()}));
 }
 
-/// ORC numbers the types of a schema in pre-order.
-int count_types(const arrow::DataType& type) {
-  int count = 1;
-  for (const auto& child : children_of(type)) count += count_types(*child->type());
-  return count;
+/// Arrow gives timestamps in nanoseconds, which silently wrap outside the years 1678 to 2261. Spark's are whole
+/// microseconds, and so the wrapping can be undone. In others' files it can only be noticed.
+void rewrite_as_microseconds(arrow::ArrayData& data, const arrow::Field& field) {
+  const auto& children = data.type->id() == arrow::Type::MAP ? data.child_data[0]->child_data : data.child_data;
+  for (std::size_t i = 0; i < children.size(); ++i)
+    rewrite_as_microseconds(*children[i], *children_of(*field.type())[i]);
+  if (data.type->id() != arrow::Type::TIMESTAMP) return;
+
+  constexpr std::uint64_t kInverseOf125 = 0x1CAC'0831'26E9'78D5;
+  static_assert(kInverseOf125 * 125 == 1);
+  const bool is_sparks = recorded_value(field.metadata(), kTypeKey) == "timestamp";
+  auto* const values = data.GetMutableValues<std::int64_t>(1);
+  for (std::int64_t row = 0; row < data.length; ++row) {
+    if (!is_sparks && values[row] % 1000 != 0 && data.IsValid(row))
+      throw std::runtime_error(
+          "a timestamp has nanoseconds or lies outside the years 1678 to 2261, which cannot be told apart");
+    values[row] = static_cast<std::int64_t>(static_cast<std::uint64_t>(values[row]) * kInverseOf125) / 8;
+  }
 }
 
 std::unique_ptr<orc::ORCFileReader> open_orc(const io::InputFile& file, std::uint64_t* bytes_read = nullptr) {
@@ -77,35 +90,36 @@ class OrcBatches final : public RecordBatches {
   }
 
   void select(const std::vector<int>& columns, FilePart part) override {
-    for (int column = 0, number = 1; column < stored_->num_fields(); ++column) {
-      if (std::ranges::binary_search(columns, column)) type_numbers_.push_back(number);
-      number += count_types(*stored_->field(column)->type());
-    }
+    columns_ = columns;
     part_ = {part.begin, std::min<std::uint64_t>(part.end, reader_->NumberOfStripes())};
   }
 
   std::shared_ptr<arrow::RecordBatch> next() override {
     for (;; ++part_.begin) {
       if (stripe_)
-        if (auto batch = checked(stripe_->Next())) return batch;
+        if (auto batch = checked(stripe_->Next())) {
+          checked(batch->Validate());
+          for (int i = 0; i < batch->num_columns(); ++i)
+            rewrite_as_microseconds(*batch->column_data(i), *stored_->field(columns_.at(i)));
+          return batch;
+        }
       stripe_.reset();
       if (part_.begin >= part_.end) return nullptr;
       const orc::StripeInformation stripe = reader_->GetStripeInformation(static_cast<std::int64_t>(part_.begin));
       if (stripe.num_rows == 0) continue;
       checked(reader_->Seek(stripe.first_row_id));
-      stripe_ = checked(reader_->NextStripeReader(kBatchRows, type_numbers_));
+      stripe_ = checked(reader_->NextStripeReader(kBatchRows, columns_));
     }
   }
 
   VectorPtr convert(const arrow::Array& array, const arrow::Field& field) override {
-    checked(array.Validate());
-    return conform(from_arrow(array), type_of(field));
+    return from_arrow(*checked(array.View(to_arrow(type_of(field)))));
   }
 
  private:
   std::unique_ptr<orc::ORCFileReader> reader_;
   std::shared_ptr<arrow::Schema> stored_;
-  std::vector<int> type_numbers_;
+  std::vector<int> columns_;
   FilePart part_;
   std::shared_ptr<arrow::RecordBatchReader> stripe_;
 };

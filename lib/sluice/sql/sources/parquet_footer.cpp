@@ -79,6 +79,15 @@ bool has_julian_dates(const parquet::FileMetaData& metadata) {
           (pairs->Contains("org.apache.spark.legacyDateTime") || pairs->Contains("org.apache.spark.legacyINT96")));
 }
 
+/// The schema that Arrow's writer records tells us only which integers are durations. Otherwise it just asks the
+/// library's reader for layouts that are of no use here, and that fail on a null list of fixed size.
+void drop_needless_arrow_schema(const parquet::FileMetaData& metadata, const Schema& schema) {
+  const auto pairs = std::const_pointer_cast<arrow::KeyValueMetadata>(metadata.key_value_metadata());
+  const int index = pairs ? pairs->FindKey("ARROW:schema") : -1;
+  if (index >= 0 && !contains_type(Type::structure(schema), [](const Type& type) { return type.is(TypeId::day_time); }))
+    checked(pairs->Delete(index));
+}
+
 FooterPtr parse_footer(const io::InputFile& file) {
   const auto footer = std::make_shared<ParquetFooter>();
   footer->metadata = parquet::ReadMetaData(open_for_arrow(file));
@@ -102,6 +111,7 @@ FooterPtr parse_footer(const io::InputFile& file) {
     if (!unlabelled[i].type.is_nested())
       column.plain = PlainDecoder::of(*stored.Column(column.leaves.front()), unlabelled[i].type);
   }
+  drop_needless_arrow_schema(metadata, unlabelled);
   footer->has_julian_dates = has_julian_dates(metadata);
   return footer;
 }

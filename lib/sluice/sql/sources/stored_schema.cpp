@@ -75,11 +75,6 @@ Type map_leaves_of(const Type& type, FunctionRef<Type(const Type&)> replace) {
   return with_children(type, [&](std::size_t i) { return map_leaves_of(type.child(i), replace); });
 }
 
-bool contains_type(const Type& type, FunctionRef<bool(const Type&)> test) {
-  return test(type) ||
-         std::ranges::any_of(type.fields(), [&](const Field& field) { return contains_type(field.type, test); });
-}
-
 }  // namespace
 
 std::optional<std::size_t> find_field(std::span<const Field> fields, const std::string& name) {
@@ -100,6 +95,11 @@ Type with_children(const Type& type, FunctionRef<Type(std::size_t)> child_type) 
   fields.reserve(type.fields().size());
   for (const Field& field : type.fields()) fields.push_back({field.name, child_type(fields.size())});
   return Type::structure(std::move(fields));
+}
+
+bool contains_type(const Type& type, FunctionRef<bool(const Type&)> test) {
+  return test(type) ||
+         std::ranges::any_of(type.fields(), [&](const Field& field) { return contains_type(field.type, test); });
 }
 
 Schema map_leaves(const Schema& schema, FunctionRef<Type(const Type&)> replace) {

@@ -13,6 +13,8 @@ namespace sluice::sql {
 
 /// The nested type with each child replaced by child_type(index), in order. Nullability is dropped.
 [[nodiscard]] Type with_children(const Type& type, FunctionRef<Type(std::size_t)> child_type);
+/// Whether it, or any type within it, passes the test.
+[[nodiscard]] bool contains_type(const Type& type, FunctionRef<bool(const Type&)> test);
 [[nodiscard]] inline bool is_empty_struct(const Type& type) {
   return type.is(TypeId::structure) && type.fields().empty();
 }
