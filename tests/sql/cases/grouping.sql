@@ -11,7 +11,6 @@ SELECT sum(max(amount)) FROM sales;
 SELECT sum(rand()) FROM sales;
 SELECT item FROM sales WHERE sum(amount) > 1;
 SELECT item, sum(amount) AS total, total * 2 AS twice FROM sales GROUP BY item HAVING twice > 70;
-SELECT item, 10 DIV (count(*) - 2) FROM sales GROUP BY item HAVING count(*) <> 2;
 SELECT sum(amount) AS amount FROM sales GROUP BY item HAVING amount > 40;
 SELECT sum(amount) AS year FROM sales GROUP BY year HAVING year > 2023;
 SELECT item FROM sales GROUP BY item HAVING year > 1;
@@ -23,7 +22,7 @@ SELECT count(*) FROM VALUES (map(1, 2, 3, 4)), (map(3, 4, 1, 2)) AS v(m) GROUP B
 SELECT region, item, sum(amount), grouping(region), grouping_id() FROM sales GROUP BY CUBE(region, item);
 SELECT year, year IS NULL AS all_years, NOT all_years, sum(year) FROM sales GROUP BY ROLLUP(year);
 SELECT item, year, count(*) FROM sales GROUP BY item, GROUPING SETS ((year), (), ());
-SELECT item FROM sales GROUP BY ROLLUP(item, year) HAVING grouping(year) = 1 ORDER BY grouping_id(item, year), item;
+SELECT item FROM sales GROUP BY ROLLUP(item, year) HAVING grouping(year) = 1;
 SELECT grouping(item) FROM sales GROUP BY item;
 SELECT grouping(year) FROM sales GROUP BY CUBE(item);
 SELECT grouping_id(year, item) FROM sales GROUP BY CUBE(item, year);

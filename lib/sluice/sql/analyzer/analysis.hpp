@@ -85,6 +85,16 @@ auto at(syntax::Offset offset, const Work& work) {
   }
 }
 
+/// For names whose meaning depends on which reading is valid. If neither is, the fault is the second's.
+template <class First, class Second>
+auto first_to_succeed(const First& first, const Second& second) {
+  try {
+    return first();
+  } catch (const SqlError&) {
+    return second();
+  }
+}
+
 [[nodiscard]] Analyzed analyze_relation(Analysis& analysis, const syntax::Relation& relation);
 
 // relations.cpp

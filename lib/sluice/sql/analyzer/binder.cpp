@@ -65,10 +65,15 @@ Term Binder::bind_term(const syntax::Expression& expression) {
 std::vector<Term> Binder::bind_terms(std::span<const syntax::ExpressionPtr> expressions) {
   std::vector<Term> terms;
   for (const syntax::ExpressionPtr& expression : expressions) {
-    if (const auto* star = expression->as<expr::Star>())
-      std::ranges::move(at(expression->offset, [&] { return expand_star(*star); }), back_inserter(terms));
-    else
+    const auto* star = expression->as<expr::Star>();
+    if (star == nullptr) {
       terms.push_back(bind_term(*expression));
+      continue;
+    }
+    syntax::Names names;
+    for (Term& term : at(expression->offset, [&] { return expand_star(*star); }))
+      names.push_back(terms.emplace_back(std::move(term)).name);
+    spellings_[expression.get()] = fmt::to_string(fmt::join(names, ", "));
   }
   return terms;
 }
@@ -119,9 +124,10 @@ Term Binder::bind_column(const syntax::Expression& expression) {
       fail(in_aggregate_ ? "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_AGGREGATE_FUNC"
                          : "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_WINDOW",
            fmt::format("the alias `{}` cannot be used in an aggregate or window function", column->name[0]));
+    if (column->name.size() == 1) spellings_[&expression] = fmt::format("lateralAliasReference({})", column->name[0]);
     return {take_fields(alias, std::span(column->name).subspan(1))};
   }
-  if (const ExprPtr outer = outer_ != nullptr ? outer_->find(expression).expr : nullptr) {
+  if (const ExprPtr outer = outer_ != nullptr ? outer_->find_for_subquery(expression) : nullptr) {
     note_outer(outer);
     spellings_[&expression] = spell(expression, outer_->spellings_);
     return {outer};
@@ -135,6 +141,17 @@ Term Binder::bind_column(const syntax::Expression& expression) {
 Term Binder::find(const syntax::Expression& expression) {
   if (const auto* column = expression.as<expr::Column>()) return find_named(expression, column->name);
   return find_bound(expression, std::get<expr::BoundColumn>(expression.node));
+}
+
+ExprPtr Binder::find_for_subquery(const syntax::Expression& expression) {
+  try {
+    const Term term = find(expression);
+    if (term.expr) named_by_subquery_.push_back(term.name);
+    return term.expr;
+  } catch (const SqlError& error) {
+    if (error.error_class() != "AMBIGUOUS_REFERENCE") throw;
+    fail("UNRESOLVED_COLUMN.WITH_SUGGESTION", error.message());
+  }
 }
 
 Term Binder::find_named(const syntax::Expression& expression, const syntax::Name& name) {

@@ -68,6 +68,7 @@ class Binder {
  private:
   // binder.cpp
   Term bind_column(const syntax::Expression& expression);
+  ExprPtr find_for_subquery(const syntax::Expression& expression);
   Term find_named(const syntax::Expression& expression, const syntax::Name& name);
   Term find_bound(const syntax::Expression& expression, const expr::BoundColumn& column);
   Term take_fields(const syntax::Expression& expression, const syntax::Name& name, Match match);
@@ -107,6 +108,7 @@ class Binder {
   bool in_aggregate_ = false;
   bool in_window_ = false;
   Spellings spellings_;
+  syntax::Names named_by_subquery_;
 };
 
 /// `what` is as "a sort key".

@@ -83,8 +83,8 @@ CallSite Binder::bind_site(const Function& function, const syntax::Expression& e
   CallSite site{written.name, {}, analysis_.environment, written.ignore_nulls, bind_order(written.within_group)};
   if (counts_rows(expression, written)) return site;
   for (const syntax::ExpressionPtr& arg : by_position(function.name, expression.args)) {
-    if (const auto* star = arg->as<expr::Star>()) {
-      for (Term& term : expand_star(*star)) site.args.push_back(std::move(term.expr));
+    if (arg->as<expr::Star>() != nullptr) {
+      for (Term& term : bind_terms({&arg, 1})) site.args.push_back(std::move(term.expr));
     } else if (arg->as<expr::Lambda>() != nullptr && function.lambda_parameters) {
       site.args.push_back(at(arg->offset, [&] { return bind_lambda(function, site.args, *arg); }));
     } else {
@@ -102,18 +102,17 @@ ExprPtr Binder::bind_lambda(const Function& function, const Exprs& before, const
          fmt::format("this lambda of `{}` must have {} parameter(s), not {}", function.name, types.size(),
                      names.size()));
   const Override enclosing(lambda_parameters_, lambda_parameters_);
-  Exprs args(1);
+  Exprs parameters;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (std::ranges::count_if(names, [&](const std::string& name) { return same_name(name, names[i]); }) > 1)
       fail("INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES", fmt::format("two parameters are named `{}`", names[i]));
-    args.push_back(reference(new_attribute(names[i], types[i])));
-    lambda_parameters_.push_back(args.back());
+    lambda_parameters_.push_back(parameters.emplace_back(reference(new_attribute(names[i], types[i]))));
   }
-  const ExprPtr body = args[0] = bind(*lambda.args[0]);
+  const ExprPtr body = bind(*lambda.args[0]);
   for_each_node(body, [](const ExprPtr& part) {
     if (part->query) fail_subquery("HIGHER_ORDER_FUNCTION", "a lambda cannot hold a subquery");
   });
-  return std::make_shared<const Expr>(Expr{Expr::Kind::lambda, body->type, body->nullable, {}, std::move(args)});
+  return lambda_of(body, std::move(parameters));
 }
 
 ExprPtr Binder::bind_struct(const syntax::Expression& expression) {
@@ -126,7 +125,7 @@ ExprPtr Binder::bind_struct(const syntax::Expression& expression) {
       if (key != nullptr && key->type.is(TypeId::string) && !key->value.is_null())
         term.name = key->value.text();
       else if (!has_name)
-        term.name = fmt::format("col{}", args.size() / 2 + 1);
+        term.name = fmt::format("col{}", &arg - expression.args.data() + 1);
       args.insert(args.end(), {string_literal(std::move(term.name)), std::move(term.expr)});
     }
   }
@@ -182,14 +181,19 @@ ExprPtr Binder::bind_aggregate(const Function& function, const syntax::Expressio
     add_columns_of(filter, read);
   }
 
+  for (const ExprPtr& parameter : lambda_parameters_)
+    if (std::ranges::find(read, parameter->id) != read.end()) refuse("an aggregate function of a lambda's parameter");
+
   // An aggregate of outer columns alone belongs to the outer query's HAVING.
   const auto outer_count =
       static_cast<std::size_t>(std::ranges::count_if(read, [this](ColumnId id) { return is_outer(id); }));
   if (outer_count > 0 && outer_count < read.size())
     fail_subquery("AGGREGATE_FUNCTION_MIXED_OUTER_LOCAL_REFERENCES",
                   fmt::format("`{}` cannot read columns of both this query and the outer one", written.name));
-  if (outer_count > 0 && (clause_ != Clause::filter || !outer_->ungrouped))
+  if (outer_count > 0 && clause_ != Clause::filter)
     fail_subquery("CORRELATED_REFERENCE", "an aggregate function here cannot read a column of the outer query");
+  if (outer_count > 0 && !outer_->ungrouped)
+    fail("INVALID_WHERE_CONDITION", "only a subquery in HAVING can aggregate the columns of its outer query");
 
   // A function may be bound as an expression of several aggregates.
   return rewrite(sql::bind_call(std::move(site)), [&](const ExprPtr& part) {

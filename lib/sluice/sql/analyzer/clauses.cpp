@@ -15,13 +15,15 @@ using Spread = node::Repartition::Kind;
 /// A filter or a sort, which may name what the projections below it dropped, and add to an aggregation below it.
 class ReachingClause {
  public:
-  ReachingClause(Analysis& analysis, Binder::Clause clause, const Analyzed& input)
+  /// Without `sees_ungrouped`, only aggregate functions see the input of an aggregation.
+  ReachingClause(Analysis& analysis, Binder::Clause clause, const Analyzed& input, bool sees_ungrouped = true)
       : binder(analysis, clause, input.scope), input_(input), grouping_(input.scope->grouping.get()) {
     if (grouping_ == nullptr) {
       for (ScopePtr scope = input.scope->below; scope; scope = scope->below) binder.scopes.push_back(scope);
       return;
     }
-    binder.ungrouped = binder.scopes.emplace_back(grouping_->input);
+    binder.ungrouped = grouping_->input;
+    binder.scopes.push_back(sees_ungrouped ? grouping_->input : input.scope->below);
     binder.aggregations = grouping_->aggregations;
   }
 
@@ -61,13 +63,43 @@ bool orders_by_all(Binder& binder, const rel::Sort& sort) {
          !binder.find(*sort.keys[0].expression).expr;
 }
 
-std::uint64_t row_count(Analysis& analysis, const syntax::Expression& written, std::string_view clause) {
+Analyzed plan_sort(Analysis& analysis, const rel::Sort& sort, const Analyzed& input, bool sees_ungrouped) {
+  ReachingClause clause(analysis, Binder::Clause::order, input, sees_ungrouped);
+  const Bindings& columns = input.scope->columns;
+  node::Sort sorted{{}, sort.global};
+  const auto add_column = [&sorted](const Binding& binding, const syntax::SortOrder& key) {
+    require_orderable(binding.column, "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "a sort key");
+    sorted.keys.push_back({binding.column, key.descending, key.nulls_first});
+  };
+  for (const syntax::SortOrder& key : sort.keys) {
+    at(key.expression->offset, [&] {
+      if (const std::optional<std::int64_t> position = int_literal(*key.expression); position && sort.ordinals) {
+        if (*position < 1 || std::cmp_greater(*position, columns.size()))
+          fail("ORDER_BY_POS_OUT_OF_RANGE",
+               fmt::format("ORDER BY {} is not among the columns 1 to {}", *position, columns.size()));
+        add_column(columns[static_cast<std::size_t>(*position - 1)], key);
+      } else if (orders_by_all(clause.binder, sort)) {
+        for (const Binding& binding : columns) add_column(binding, key);
+      } else {
+        sorted.keys.push_back(clause.binder.bind_order({key}).front());
+      }
+    });
+  }
+  if (sorted.keys.empty()) return input;
+  return at(sort.keys[0].expression->offset, [&] {
+    clause.binder.require_local("ORDER BY");
+    return clause.finish(std::move(sorted), "ORDER BY");
+  });
+}
+
+std::uint64_t row_count(Analysis& analysis, const Analyzed& input, const syntax::Expression& written,
+                        std::string_view clause) {
   const auto require = [&](bool holds, std::string_view kind, std::string_view rule) {
     if (!holds)
       throw SqlError(fmt::format("INVALID_LIMIT_LIKE_EXPRESSION.{}", kind), fmt::format("{} {}", clause, rule),
                      written.offset);
   };
-  const ExprPtr count = Binder(analysis, Binder::Clause::other, nullptr).bind(written);
+  const ExprPtr count = Binder(analysis, Binder::Clause::other, input.scope).bind(written);
   require(is_foldable(count), "IS_UNFOLDABLE", "must be a constant");
   require(count->type.is(TypeId::int32), "DATA_TYPE", "must be an INT");
   const Value value = evaluate_constant(count, analysis.environment);
@@ -130,38 +162,15 @@ Analyzed analyze_filter(Analysis& analysis, const rel::Filter& filter, const Ana
 }
 
 Analyzed analyze_sort(Analysis& analysis, const rel::Sort& sort, const Analyzed& input) {
-  ReachingClause clause(analysis, Binder::Clause::order, input);
-  const Bindings& columns = input.scope->columns;
-  node::Sort sorted{{}, sort.global};
-  const auto add_column = [&sorted](const Binding& binding, const syntax::SortOrder& key) {
-    require_orderable(binding.column, "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "a sort key");
-    sorted.keys.push_back({binding.column, key.descending, key.nulls_first});
-  };
-  for (const syntax::SortOrder& key : sort.keys) {
-    at(key.expression->offset, [&] {
-      if (const std::optional<std::int64_t> position = int_literal(*key.expression); position && sort.ordinals) {
-        if (*position < 1 || std::cmp_greater(*position, columns.size()))
-          fail("ORDER_BY_POS_OUT_OF_RANGE",
-               fmt::format("ORDER BY {} is not among the columns 1 to {}", *position, columns.size()));
-        add_column(columns[static_cast<std::size_t>(*position - 1)], key);
-      } else if (orders_by_all(clause.binder, sort)) {
-        for (const Binding& binding : columns) add_column(binding, key);
-      } else {
-        sorted.keys.push_back(clause.binder.bind_order({key}).front());
-      }
-    });
-  }
-  if (sorted.keys.empty()) return input;
-  return at(sort.keys[0].expression->offset, [&] {
-    clause.binder.require_local("ORDER BY");
-    return clause.finish(std::move(sorted), "ORDER BY");
-  });
+  if (!input.scope->grouping) return plan_sort(analysis, sort, input, true);
+  return first_to_succeed([&] { return plan_sort(analysis, sort, input, true); },
+                          [&] { return plan_sort(analysis, sort, input, false); });
 }
 
 Analyzed analyze_limit(Analysis& analysis, const rel::Limit& limit, Analyzed input) {
   node::Limit limited;
-  if (limit.count) limited.count = row_count(analysis, *limit.count, "LIMIT");
-  if (limit.offset) limited.offset = row_count(analysis, *limit.offset, "OFFSET");
+  if (limit.count) limited.count = row_count(analysis, input, *limit.count, "LIMIT");
+  if (limit.offset) limited.offset = row_count(analysis, input, *limit.offset, "OFFSET");
   if (limited.count.value_or(0) + limited.offset > std::numeric_limits<std::int32_t>::max())
     fail("SUM_OF_LIMIT_AND_OFFSET_EXCEEDS_MAX_INT", "the sum of LIMIT and OFFSET must fit in an INT");
   input.plan = make_plan(limited, {input.plan});

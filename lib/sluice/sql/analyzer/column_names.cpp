@@ -104,12 +104,15 @@ class Speller {
   [[nodiscard]] std::string spell_call(const expr::Call& call, const Expression& expression, Names args) const {
     if (!call.over)
       if (std::optional<std::string> text = spell_operator(call.name, expression, args)) return *std::move(text);
+    if (args.size() == 1 && is_one_of(call.name, {"boolean", "tinyint", "smallint", "int", "bigint", "float", "double",
+                                                  "decimal", "date", "timestamp", "binary", "string"}))
+      return args[0];
     if (call.name == "count" && args == Names{"*"}) args = {"1"};
     add_default_arguments(call.name, args);
     const bool shouts =
-        is_one_of(call.name, {"rank",  "dense_rank", "percent_rank", "rlike", "sqrt", "exp",  "ceil",  "floor",
-                              "power", "pow",        "sin",          "cos",   "tan",  "asin", "acos",  "atan",
-                              "atan2", "sinh",       "cosh",         "tanh",  "log",  "log2", "log10", "cbrt"});
+        is_one_of(call.name, {"rank", "dense_rank", "percent_rank", "rlike", "sqrt",  "exp",  "ceil", "floor", "power",
+                              "pow",  "sin",        "cos",          "tan",   "asin",  "acos", "atan", "atan2", "sinh",
+                              "cosh", "tanh",       "log",          "log2",  "log10", "cbrt", "sec",  "csc",   "cot"});
     std::string text = fmt::format("{}({}{})", shouts ? upper_case(call.name) : call.name,
                                    call.distinct ? "DISTINCT " : "", fmt::join(args, ", "));
     if (!call.within_group.empty())

@@ -14,12 +14,26 @@ constexpr std::size_t kMostKeysInSets = 64;
 
 /// Maps are equal whatever the order of their entries, so they are sorted to be grouped.
 ExprPtr comparable(const ExprPtr& key, const Environment& environment) {
-  if (std::ranges::any_of(key->type.fields(), holds_map, &Field::type)) refuse("grouping by a value that holds a map");
-  if (!key->type.is(TypeId::map)) return key;
-  ExprPtr sorted = key;
-  for (const char* step : {"map_entries", "sort_array", "map_from_entries"})
-    sorted = bind_call(step, {sorted}, environment);
-  return sorted;
+  const Type& type = key->type;
+  if (!holds_map(type)) return key;
+  const auto call = [&environment](const char* name, Exprs args) {
+    return bind_call(name, std::move(args), environment);
+  };
+  const auto each_of = [&](const ExprPtr& array, FunctionRef<ExprPtr(const ExprPtr&)> value_of) {
+    const ExprPtr element = reference(new_attribute("element", array->type.child()));
+    return call("transform", {array, lambda_of(comparable(value_of(element), environment), {element})});
+  };
+  if (type.is(TypeId::array)) return each_of(key, [](const ExprPtr& element) { return element; });
+  if (type.is(TypeId::structure)) {
+    Exprs args;
+    for (std::size_t i = 0; i < type.fields().size(); ++i)
+      args.insert(args.end(), {string_literal(type.fields()[i].name), comparable(field_of(key, i), environment)});
+    return call("case", {call("isnull", {key}), literal(type, {}), call("named_struct", std::move(args))});
+  }
+  if (type.child(1).is_orderable()) return call("map_from_entries", {call("sort_array", {call("map_entries", {key})})});
+  const ExprPtr keys = call("sort_array", {call("map_keys", {key})});
+  return call("map_from_arrays",
+              {keys, each_of(keys, [&](const ExprPtr& each) { return call("extract_value", {key, each}); })});
 }
 
 /// Copies each row for each set, with nulls for the keys that the set lacks, and points `keys` at the copies.
@@ -76,20 +90,23 @@ const Binding* binding_in(const Scope& scope, ColumnId id) {
 
 }  // namespace
 
-std::size_t Grouping::add_key(const ExprPtr& key, bool in_sets) {
+std::size_t Grouping::add_key(const ExprPtr& key, const std::string& name) {
   for (std::size_t i = 0; i < keys.size(); ++i)
     if (equivalent(keys[i].expr, key)) return i;
-  const bool passes = key->is_column() && !in_sets && !key->type.is(TypeId::map);
-  keys.push_back(passes ? NamedExpr{attribute_of(*key), key} : named(key->is_column() ? key->name : "key", key));
-  keys.back().attribute.nullable |= in_sets;
+  const bool passes = key->is_column() && !id && !holds_map(key->type);
+  keys.push_back(passes ? NamedExpr{attribute_of(*key), key} : named(key->is_column() ? key->name : name, key));
+  keys.back().attribute.nullable |= id.has_value();
   return keys.size() - 1;
 }
 
 Bindings Grouping::key_columns() const {
   Bindings columns;
-  for (const NamedExpr& key : keys)
+  for (const NamedExpr& key : keys) {
     if (const Binding* binding = key.expr->is_column() ? binding_in(*input, key.expr->id) : nullptr)
       columns.push_back(binding->as(key.attribute));
+    else if (id)
+      columns.push_back(binding_of(key.attribute));
+  }
   return columns;
 }
 

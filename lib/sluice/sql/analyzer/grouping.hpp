@@ -16,8 +16,8 @@ struct Grouping {
   std::optional<Attribute> id = {};
 
   /// Returns its position, which is that of an equivalent key if there is one.
-  std::size_t add_key(const ExprPtr& key, bool in_sets);
-  /// The keys that are columns of the input, under their names there.
+  std::size_t add_key(const ExprPtr& key, const std::string& name);
+  /// The keys that later clauses can name: the input's columns, and any key of grouping sets.
   [[nodiscard]] Bindings key_columns() const;
 };
 

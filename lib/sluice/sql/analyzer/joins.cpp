@@ -72,7 +72,7 @@ Analyzed merge_keys(const Binder& binder, JoinType type, const KeyPairs& pairs, 
   std::vector<NamedExpr> merged;
   std::vector<bool> is_key(joined.columns.size());
   for (const auto& [on_left, on_right] : pairs) {
-    if (is_key[on_left]) continue;
+    if (is_key[on_left]) refuse("a column that USING names twice");
     is_key[on_left] = true;
     const Binding& left = joined.columns[on_left];
     if (keeps_left_only(type)) {
@@ -96,7 +96,7 @@ Analyzed merge_keys(const Binder& binder, JoinType type, const KeyPairs& pairs, 
   return {keep_columns(add_columns(plan, merged), attributes_of(scope.columns)), share(std::move(scope))};
 }
 
-ExprPtr bind_condition(Binder& binder, const syntax::Expression& written) {
+ExprPtr bind_condition(Binder& binder, const syntax::Expression& written, bool lateral) {
   return at(written.offset, [&] {
     ExprPtr condition = binder.bind(written);
     binder.require_scalar("a join's condition");
@@ -104,8 +104,29 @@ ExprPtr bind_condition(Binder& binder, const syntax::Expression& written) {
       fail("JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE",
            fmt::format("the condition is {}, not a boolean", condition->type.sql()));
     if (!is_deterministic(condition))
-      fail("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "a join's condition must be deterministic");
+      fail(lateral ? "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.LATERAL_JOIN_CONDITION_NON_DETERMINISTIC"
+                   : "INVALID_NON_DETERMINISTIC_EXPRESSIONS",
+           "a join's condition must be deterministic");
     return condition;
+  });
+}
+
+bool has_one_row(const Plan& plan) {
+  if (plan.as<node::Project>() != nullptr || plan.as<node::Filter>() != nullptr) return has_one_row(*plan.inputs[0]);
+  if (const auto* values = plan.as<node::Values>()) return values->rows.size() <= 1;
+  if (const auto* limit = plan.as<node::Limit>()) return limit->count && *limit->count <= 1;
+  const auto* aggregate = plan.as<node::Aggregate>();
+  return aggregate != nullptr && aggregate->keys.empty();
+}
+
+/// A lateral subquery is not evaluated anew for each row of the left.
+void check_lateral(const PlanPtr& left, const PlanPtr& right) {
+  if (has_one_row(*left)) return;
+  for_each_plan(right, [](const Plan& part) {
+    for_each_expr(part.node, [](const ExprPtr& expr) {
+      if (!is_deterministic(expr))
+        fail_subquery("NON_DETERMINISTIC_LATERAL_SUBQUERIES", "a lateral subquery must be deterministic");
+    });
   });
 }
 
@@ -158,12 +179,13 @@ Analyzed analyze_join(Analysis& analysis, const rel::Join& join, const syntax::R
   Exprs terms;
   for (const auto& [on_left, on_right] : pairs)
     terms.push_back(binder.call("=", {left.scope->columns[on_left].column, right.scope->columns[on_right].column}));
-  if (join.condition) terms.push_back(bind_condition(binder, *join.condition));
+  if (join.condition) terms.push_back(bind_condition(binder, *join.condition, join.lateral));
   joined.condition = conjunction(std::move(terms));
 
   const PlanPtr left_plan = expose(expose(left.plan, beside.reached), binder.reached);
   const PlanPtr right_plan = expose(right.plan, binder.reached);
   check_correlation(analysis, joined, left_plan, right_plan);
+  if (join.lateral) check_lateral(left_plan, right_plan);
   PlanPtr plan =
       joined.lateral && is_table_function(right_relation) ? generate_beside(joined, left_plan, right_plan) : nullptr;
   if (!plan) plan = make_plan(std::move(joined), {left_plan, right_plan});

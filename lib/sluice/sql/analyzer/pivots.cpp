@@ -77,7 +77,7 @@ class Pivot {
     });
     if (in_two_steps) aggregate_by_value();
     for (const Term& key : keys_) {
-      const std::size_t position = grouping_.add_key(key.expr, false);
+      const std::size_t position = grouping_.add_key(key.expr, key.name);
       columns.push_back(named(key.name, reference(grouping_.keys[position].attribute)));
       scope.columns.push_back(binding_for(key, columns.back().attribute));
     }
@@ -99,7 +99,7 @@ class Pivot {
   void aggregate_by_value() {
     Grouping cells{grouping_.input, {}, std::exchange(binder_.aggregations, {})};
     const auto group_by = [&cells](ExprPtr& key) {
-      const std::size_t position = cells.add_key(key, false);
+      const std::size_t position = cells.add_key(key, "key");
       key = reference(cells.keys[position].attribute);
     };
     for (Term& key : keys_) group_by(key.expr);

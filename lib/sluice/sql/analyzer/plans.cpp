@@ -64,6 +64,16 @@ Exprs references_to(std::span<const Attribute> attributes) {
   return references;
 }
 
+ExprPtr field_of(const ExprPtr& structure, std::size_t position) {
+  const Field& field = structure->type.fields()[position];
+  return make_call("get_field", field.type, {structure}, field.nullable, Value::of_integer(position));
+}
+
+ExprPtr lambda_of(const ExprPtr& body, Exprs parameters) {
+  parameters.insert(parameters.begin(), body);
+  return std::make_shared<const Expr>(Expr{Expr::Kind::lambda, body->type, body->nullable, {}, std::move(parameters)});
+}
+
 PlanPtr one_row() { return make_plan(node::Values{{}, {Exprs{}}}); }
 
 PlanPtr keep_columns(const PlanPtr& plan, std::span<const Attribute> columns) {

@@ -12,6 +12,9 @@ using ColumnIds = std::vector<ColumnId>;
 [[nodiscard]] std::vector<Attribute> renewed(std::span<const Attribute> attributes);
 [[nodiscard]] Exprs references_to(std::span<const Attribute> attributes);
 
+[[nodiscard]] ExprPtr field_of(const ExprPtr& structure, std::size_t position);
+[[nodiscard]] ExprPtr lambda_of(const ExprPtr& body, Exprs parameters);
+
 [[nodiscard]] PlanPtr one_row();
 /// Just these of its columns.
 [[nodiscard]] PlanPtr keep_columns(const PlanPtr& plan, std::span<const Attribute> columns);

@@ -75,7 +75,8 @@ void Selection::check_key(const ExprPtr& key) const {
   if (binder_.reads_aggregate(key)) fail("GROUP_BY_AGGREGATE", "GROUP BY cannot call an aggregate function");
   if (binder_.reads_window(key)) fail("UNSUPPORTED_EXPR_FOR_OPERATOR", "GROUP BY cannot call a window function");
   for (const node::Generate& generate : generators_)
-    if (reads_any(key, generate.made)) fail("UNSUPPORTED_GENERATOR.OUTSIDE_SELECT", "GROUP BY cannot call a generator");
+    if (reads_any(key, generate.made))
+      fail("UNRESOLVED_COLUMN.WITH_SUGGESTION", "GROUP BY cannot see the columns that a generator in SELECT makes");
   if (!reads_items_) return;
   for (const Item& item : items_)
     if (item.is_alias && reads_any(key, std::vector{attribute_of(*item.binding.column)}))
@@ -102,7 +103,7 @@ void Selection::group_by_all(Grouping& grouping) const {
   for (const Item& item : items_) {
     if (binder_.reads_aggregate(item.expr) || binder_.reads_window(item.expr)) continue;
     check_key(item.expr);
-    grouping.add_key(item.expr, false);
+    grouping.add_key(item.expr, item.binding.name());
   }
   const auto reads_input = [this](const Item& item) { return reads_any(item.expr, input_.plan->output); };
   if (grouping.keys.empty() && std::ranges::any_of(items_, reads_input))
@@ -127,7 +128,7 @@ GroupingSets Selection::bind_keys(const rel::Select& select, Grouping& grouping)
     return positions[written.get()] = at(written->offset, [&] {
              const ExprPtr key = bind_key(select, *written);
              check_key(key);
-             return grouping.add_key(key, group_by.has_sets);
+             return grouping.add_key(key, binder_.name_of(*written));
            });
   };
   if (group_by.has_sets) grouping.id = new_attribute("grouping_id", TypeId::int64, false);
@@ -163,28 +164,23 @@ ExprPtr Selection::bind_having(const syntax::Expression& having, Grouping& group
     return condition;
   };
   reads_items_ = true;
-  // A name is the input's column if that makes a grouping key, and otherwise an item.
-  try {
-    return bind_with({input_.scope, output});
-  } catch (const SqlError&) {
-    return bind_with({share({grouping.key_columns()}), output, input_.scope});
-  }
+  // A name is the input's column if that makes a grouping key, and otherwise an item or the outer query's.
+  return first_to_succeed([&] { return bind_with({input_.scope, output}); },
+                          [&] { return bind_with({share({grouping.key_columns()}), output}); });
 }
 
 std::shared_ptr<const Grouping> Selection::aggregate(const rel::Select& select) {
   const auto grouping = std::make_shared<Grouping>(input_.scope);
   const GroupingSets sets = select.group_by ? bind_keys(select, *grouping) : GroupingSets();
   grouping->aggregations = binder_.aggregations;
-  const ExprPtr having =
-      select.having ? at(select.having->offset, [&] { return bind_having(*select.having, *grouping); }) : nullptr;
 
   const Regrouper regroup(*grouping, binder_, Regrouper::Stray::ungrouped);
-  for (Item& item : items_) {
-    at(item.offset, [&] { item.expr = regroup.item(item.expr); });
-  }
+  for (Item& item : items_) item.expr = at(item.offset, [&] { return regroup.item(item.expr); });
   for (node::Window& window : binder_.windows) window = std::get<node::Window>(map_exprs(window, regroup));
   for (node::Generate& generate : generators_) generate.rows = regroup(generate.rows);
   binder_.require_local("an aggregation");
+  const ExprPtr having =
+      select.having ? at(select.having->offset, [&] { return bind_having(*select.having, *grouping); }) : nullptr;
 
   plan_ = plan_grouping(*grouping, sets, expose(input_.plan, binder_.reached), analysis_.environment);
   if (having) add_node(node::Filter{having});

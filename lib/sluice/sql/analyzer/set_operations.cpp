@@ -29,34 +29,79 @@ std::vector<NamedExpr> as_keys(std::span<const Attribute> columns) {
   return keys;
 }
 
-bool same_field_names(const Type& a, const Type& b) {
-  return a.id() != b.id() || std::ranges::equal(a.fields(), b.fields(), [](const Field& x, const Field& y) {
-           return same_name(x.name, y.name) && same_field_names(x.type, y.type);
-         });
+const Field* field_named(const Type& structure, const std::string& name) {
+  const std::span<const Field> fields = structure.fields();
+  const auto found = std::ranges::find_if(fields, [&name](const Field& field) { return same_name(field.name, name); });
+  return found == fields.end() ? nullptr : &*found;
 }
 
-/// Puts the right's columns in the left's order. If columns may be missing, each side gets nulls for the other's.
-void align_by_name(bool allow_missing, Analyzed& left, PlanPtr& right) {
-  const Bindings offered = bindings_of(right->output);
-  std::vector<NamedExpr> aligned;
-  for (const Binding& wanted : left.scope->columns) {
-    const Binding* found = find_column(offered, {wanted.name()}).binding;
-    if (found == nullptr && !allow_missing)
-      fail("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", fmt::format("the second input has no column `{}`", wanted.name()));
-    if (found != nullptr && !same_field_names(wanted.column->type, found->column->type))
-      refuse("a union by name of structs whose fields differ in name or order");
-    aligned.push_back(named(wanted.name(), found != nullptr ? found->column : literal(wanted.column->type, {})));
+/// Gives the structs in `value` the fields of their counterparts in `other` too, as nulls. Those of the first input of
+/// the union come first.
+class StructAligner {
+ public:
+  StructAligner(const Environment& environment, bool allow_missing, bool is_first)
+      : environment_(environment), allow_missing_(allow_missing), is_first_(is_first) {}
+
+  ExprPtr operator()(const ExprPtr& value, const Type& other) const {
+    const Type& type = value->type;
+    if (type == other || type.id() != other.id()) return value;
+    if (type.is(TypeId::array)) {
+      const ExprPtr element = reference(new_attribute("element", type.child()));
+      const ExprPtr body = (*this)(element, other.child());
+      return body == element ? value : bind_call("transform", {value, lambda_of(body, {element})}, environment_);
+    }
+    if (!type.is(TypeId::structure)) return value;
+    const Type& first = is_first_ ? type : other;
+    Exprs args;
+    for (const Field& field : first.fields()) add_field(args, field.name, value, other);
+    for (const Field& field : (is_first_ ? other : type).fields())
+      if (field_named(first, field.name) == nullptr) add_field(args, field.name, value, other);
+    const ExprPtr aligned = bind_call("named_struct", std::move(args), environment_);
+    return bind_call("case", {bind_call("isnull", {value}, environment_), literal(aligned->type, {}), aligned},
+                     environment_);
   }
-  std::vector<NamedExpr> nulls;
+
+ private:
+  void add_field(Exprs& args, const std::string& name, const ExprPtr& value, const Type& other) const {
+    const Field* own = field_named(value->type, name);
+    const Field* twin = field_named(other, name);
+    if ((own == nullptr || twin == nullptr) && !allow_missing_)
+      fail("FIELD_NOT_FOUND", fmt::format("only one input of the union has the field `{}`", name));
+    ExprPtr field = own == nullptr ? literal(twin->type, {})
+                                   : field_of(value, static_cast<std::size_t>(own - value->type.fields().data()));
+    args.insert(args.end(), {string_literal(name), twin == nullptr ? field : (*this)(field, twin->type)});
+  }
+
+  const Environment& environment_;
+  bool allow_missing_;
+  bool is_first_;
+};
+
+/// Puts the right's columns in the left's order. If columns may be missing, each side gets nulls for the other's.
+void align_by_name(const Environment& environment, bool allow_missing, Analyzed& left, PlanPtr& right) {
+  const Bindings offered = bindings_of(right->output);
   Bindings columns = left.scope->columns;
+  node::Project first;
+  node::Project second;
+  for (const Binding& own : left.scope->columns) {
+    const Binding* twin = find_column(offered, {own.name()}).binding;
+    if (twin == nullptr && !allow_missing)
+      fail("UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", fmt::format("the second input has no column `{}`", own.name()));
+    const ExprPtr other = twin != nullptr ? twin->column : literal(own.column->type, {});
+    first.columns.push_back(
+        named(own.name(), StructAligner(environment, allow_missing, true)(own.column, other->type)));
+    second.columns.push_back(
+        named(own.name(), StructAligner(environment, allow_missing, false)(other, own.column->type)));
+  }
   for (const Binding& extra : offered) {
     if (find_column(left.scope->columns, {extra.name()}).binding != nullptr) continue;
-    aligned.push_back(named(extra.name(), extra.column));
+    second.columns.push_back(named(extra.name(), extra.column));
     if (allow_missing)
-      columns.push_back(binding_of(nulls.emplace_back(named(extra.name(), literal(extra.column->type, {}))).attribute));
+      columns.push_back(
+          binding_of(first.columns.emplace_back(named(extra.name(), literal(extra.column->type, {}))).attribute));
   }
-  left = with_columns_of(add_columns(left.plan, nulls), columns);
-  right = make_plan(node::Project{std::move(aligned)}, {right});
+  left = with_columns_of(make_plan(std::move(first), {left.plan}), columns);
+  right = make_plan(std::move(second), {right});
 }
 
 std::vector<Type> widened_types(const Plan& left, const Plan& right) {
@@ -139,7 +184,7 @@ Analyzed distinct(const Analyzed& input) {
 Analyzed combine(Analysis& analysis, const rel::SetOperation& operation, const Analyzed& left, const Analyzed& right) {
   Analyzed first = left;
   PlanPtr second = right.plan;
-  if (operation.by_name) align_by_name(operation.allow_missing_columns, first, second);
+  if (operation.by_name) align_by_name(analysis.environment, operation.allow_missing_columns, first, second);
   const std::vector<Type> types = widened_types(*first.plan, *second);
   const PlanPtr a = cast_columns(first.plan, types);
   const PlanPtr b = cast_columns(second, types);

@@ -13,9 +13,7 @@ using Path = std::span<const std::string>;
 std::vector<Term> fields_of(const ExprPtr& structure) {
   std::vector<Term> terms;
   const std::span<const Field> fields = structure->type.fields();
-  for (std::size_t i = 0; i < fields.size(); ++i)
-    terms.push_back({make_call("get_field", fields[i].type, {structure}, fields[i].nullable, Value::of_integer(i)),
-                     fields[i].name});
+  for (std::size_t i = 0; i < fields.size(); ++i) terms.push_back({field_of(structure, i), fields[i].name});
   return terms;
 }
 

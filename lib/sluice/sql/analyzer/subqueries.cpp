@@ -1,5 +1,6 @@
 // Binds scalar, EXISTS and IN subqueries. The optimizer turns them into joins.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "sluice/sql/analyzer/binder.hpp"
 #include "sluice/sql/functions/coercion.hpp"
@@ -36,10 +37,15 @@ ExprPtr Binder::bind_subquery(const syntax::Expression& expression, const expr::
   using Kind = expr::Subquery::Kind;
   Expr bound{.kind = Expr::Kind::subquery, .type = TypeId::boolean, .nullable = false};
   for (const syntax::ExpressionPtr& value : expression.args) bound.args.push_back(bind(*value));
+  named_by_subquery_.clear();
   {
     const Override enclosing(analysis_.outer, this);
     bound.query = analyze_relation(analysis_, *subquery.query).plan;
   }
+
+  if (subquery.kind != Kind::in)
+    spellings_[&expression] = fmt::format("{}({})", subquery.kind == Kind::scalar ? "scalarsubquery" : "exists",
+                                          fmt::join(named_by_subquery_, ", "));
 
   if (subquery.kind == Kind::scalar) {
     if (bound.query->output.size() != 1)

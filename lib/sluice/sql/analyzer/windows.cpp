@@ -73,15 +73,19 @@ ExprPtr Binder::bind_window(const Function& function, const syntax::Expression& 
   Exprs operands = site.args;
   operands.insert(operands.end(), window.partition.begin(), window.partition.end());
   for (const SortKey& key : window.order) operands.push_back(key.expr);
-  for (const ExprPtr& operand : operands)
+  for (const ExprPtr& operand : operands) {
     if (operand->is_column() && is_outer(operand->id)) require_local("a window");
+    for (const ExprPtr& parameter : lambda_parameters_)
+      if (reads_any(operand, std::vector{attribute_of(*parameter)}))
+        refuse("a window function of a lambda's parameter");
+  }
 
   const bool ordered = !window.order.empty();
   const WindowFrame frame =
       spec.frame ? bind_frame(*spec.frame, window.order)
                  : WindowFrame{ordered, Bound::unbounded, ordered ? Bound::current_row : Bound::unbounded};
   if (function.kind == Function::Kind::window) check_own_frame(function, spec);
-  if ((function.takes_within_group && !site.within_group.empty()) || function.name == "median")
+  if ((function.name != "mode" && !site.within_group.empty()) || function.name == "median")
     if (ordered || frame.start != Bound::unbounded || frame.end != Bound::unbounded)
       fail("INVALID_WINDOW_SPEC_FOR_AGGREGATION_FUNC",
            fmt::format("the window of `{}` can have no ORDER BY or frame", written.name));
