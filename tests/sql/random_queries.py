@@ -186,7 +186,7 @@ class QueryMaker:
                 right = self.aliased(Relation(f"LATERAL ({query.text})", query.columns, query.rows))
                 kind, on = self.rng.choice(["INNER", "LEFT"]), "true"
             else:
-                right = self.table(depth, outer, room)
+                right = self.table(depth, outer if kind == "INNER" else [], room)
                 on = self.link(left.columns, right.columns)
             text = f"{left.text} {kind} JOIN {right.text} ON {on}"
             if kind in ("SEMI", "ANTI"):

@@ -9,12 +9,19 @@ namespace {
 // For predicates about which the statistics say nothing.
 constexpr double kEqualShare = 0.1;
 constexpr double kRangeShare = 0.3;
+constexpr double kEvenShare = 0.5;
+/// A bound on an aggregate is mostly there to pick out a few groups.
+constexpr double kThresholdShare = 0.05;
 constexpr double kPatternShare = 0.08;
 constexpr double kOtherShare = 0.25;
 /// Statistics can be stale or coarse, so nothing is taken to keep no rows at all.
 constexpr double kLeastShare = 1e-9;
 constexpr double kLeastUnmatchedShare = 0.1;
 constexpr double kUsualTextBytes = 16;
+
+bool is_aggregated(const ColumnEstimate& column) {
+  return column.source != nullptr && column.source->as<node::Aggregate>() != nullptr;
+}
 
 double share_of_values(const ColumnEstimate& column, double count) {
   const double each = std::max(1 / std::max(column.domain, 1.0), column.guessed ? kEqualShare : 0);
@@ -24,7 +31,7 @@ double share_of_values(const ColumnEstimate& column, double count) {
 /// The share of the values that compare so with `bound`. The range becomes theirs.
 double cut_range(ColumnEstimate& column, const std::string& comparison, const Expr& bound) {
   const std::optional<double> at = position_of(bound.value, bound.type);
-  if (!at || !column.range) return kRangeShare;
+  if (!at || !column.range) return is_aggregated(column) ? kThresholdShare : kRangeShare;
   auto& [low, high] = *column.range;
   const double step = (high - low) / std::max(column.domain - 1, 1.0);
   const double before = high - low + step;
@@ -60,17 +67,34 @@ double against_literals(const Expr& term, const ColumnLookup& lookup, ColumnEsti
   return share * present;
 }
 
-double of_any(const Exprs& branches, const ColumnLookup& lookup) {
+/// A column that every branch narrows keeps the values of them all.
+double of_any(const Exprs& branches, const ColumnLookup& lookup, ColumnEstimates& narrowed) {
   double none = 1;
-  for (const ExprPtr& branch : branches) none *= 1 - selectivity(conjuncts_of(branch), lookup);
+  ColumnEstimates common;
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    ColumnEstimates own;
+    none *= 1 - selectivity(conjuncts_of(branches[i]), lookup, i == 0 ? common : own);
+    if (i == 0) continue;
+    erase_if(common, [&own](const auto& entry) { return !own.contains(entry.first); });
+    for (auto& [id, column] : common) {
+      const ColumnEstimate before = lookup(id);
+      const ColumnEstimate& more = own.at(id);
+      column.domain = std::min(before.domain, column.domain + more.domain);
+      column.distinct = std::min(before.distinct, column.distinct + more.distinct);
+      if (column.range && more.range)
+        column.range = {std::min(column.range->first, more.range->first),
+                        std::max(column.range->second, more.range->second)};
+    }
+  }
+  for (const auto& [id, column] : common) narrowed[id] = column;
   return 1 - none;
 }
 
 double of_term(const ExprPtr& term, const ColumnLookup& lookup, ColumnEstimates& narrowed) {
   if (term->is_literal()) return is_true(term) ? 1 : 0;
-  if (term->kind != Expr::Kind::call) return 0.5;
+  if (term->kind != Expr::Kind::call) return kEvenShare;
   const std::string& name = term->name;
-  if (name == "or") return of_any(term->args, lookup);
+  if (name == "or") return of_any(term->args, lookup, narrowed);
   if (name == "not") return std::max(kEqualShare, 1 - selectivity(conjuncts_of(term->args[0]), lookup));
   if (name == "isnull") return std::max(estimate_of(term->args[0], lookup).null_share, 0.01);
   if (name == "isnotnull") return 1 - estimate_of(term->args[0], lookup).null_share;
@@ -79,10 +103,10 @@ double of_term(const ExprPtr& term, const ColumnLookup& lookup, ColumnEstimates&
   if (!is_comparison(*term) && name != "in") return kOtherShare;
   if (std::ranges::all_of(std::span(term->args).subspan(1), &Expr::is_literal))
     return against_literals(*term, lookup, narrowed);
-  if (name != "=" && name != "<=>" && name != "!=") return kRangeShare;
+  if (name != "=" && name != "<=>" && name != "!=") return kEvenShare;
   const KeyPair sides{estimate_of(term->args[0], lookup), estimate_of(term->args[1], lookup)};
   const double equal = key_selectivity({&sides, 1});
-  return name == "!=" ? 1 - std::min(equal, 0.5) : equal;
+  return name == "!=" ? 1 - std::min(equal, kEvenShare) : equal;
 }
 
 /// The values among which a pair of keys meet. A column that refers to a smaller table's key has no more than that.
@@ -90,7 +114,7 @@ double align(KeyPair& pair) {
   const bool first_is_smaller = pair.first.source_rows <= pair.second.source_rows;
   const ColumnEstimate& key = first_is_smaller ? pair.first : pair.second;
   ColumnEstimate& foreign = first_is_smaller ? pair.second : pair.first;
-  if (key.is_key() && foreign.domain > key.domain) {
+  if (key.is_key() && !is_aggregated(key) && foreign.domain > key.domain) {
     foreign.distinct =
         std::min(foreign.distinct, std::max(key.distinct, foreign.distinct * key.domain / foreign.domain));
     foreign.domain = key.domain;
