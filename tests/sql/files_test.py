@@ -142,7 +142,7 @@ def large_files(s):
 def values_after_the_sample(s):
     plain = ("1," + "p" * 97 + "\n") * 175000
     s.view("csv", file("sampled.csv", "n,s\n" + plain + "007,p\n" + plain), header=True, inferSchema=True, mode="PERMISSIVE")
-    s.error("SELECT max(n) FROM t", "line 175002", '"007"', "samplingRatio")
+    s.error("SELECT max(n) FROM t", "line 175002", "'007'", "samplingRatio")
 
 
 def small_csv(s):
@@ -242,6 +242,8 @@ def buckets(s):
     for name in ("b1", "b2"):
         s.do(f"CREATE TABLE {name} USING parquet CLUSTERED BY (k) INTO 4 BUCKETS LOCATION '{name}' AS SELECT id k FROM range(500)")
     s.do("INSERT INTO b2 SELECT * FROM range(100)")
+    s.rows("SELECT k FROM b2 WHERE k = 77", [[77], [77]])
+    s.do("EXPLAIN SELECT k FROM b2 WHERE k = 77", lambda reply: "2 of 8 files" in str(reply))
     s.do("SET spark.sql.autoBroadcastJoinThreshold = -1")
     s.rows("SELECT count(*) FROM b1 JOIN parquet.`b2` USING (k)", [[600]])
     s.do("EXPLAIN SELECT * FROM b1 JOIN b2 USING (k)", lambda reply: "4 buckets" in str(reply) and "Exchange" not in str(reply))

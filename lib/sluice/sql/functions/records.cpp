@@ -58,7 +58,11 @@ Type schema_argument(const CallSite& site) {
   try {
     return nullable_throughout(parse_type_or_schema(text.text()));
   } catch (const SqlError& error) {
-    fail(error.error_class(), fmt::format("In the schema {}: {}", excerpt(text.text()), error.message()));
+    // Of a list of columns, Spark reports its failure to read it as one type.
+    const std::string_view source = text.text();
+    const bool is_list = source.find(' ') < source.find_first_of("<(");
+    fail(is_list ? "PARSE_SYNTAX_ERROR" : error.error_class(),
+         fmt::format("In the schema {}: {}", excerpt(text.text()), error.message()));
   }
 }
 

@@ -7,12 +7,14 @@
 #include <filesystem>
 #include <mutex>
 #include <numeric>
+#include <utility>
 
 #include "sluice/io/split_plan.hpp"
 #include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/columns/codec.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
 #include "sluice/sql/functions/coercion.hpp"
+#include "sluice/sql/operators/partitioning.hpp"
 #include "sluice/sql/sources/file_scan.hpp"
 #include "sluice/sql/sources/table_folder.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -250,7 +252,7 @@ class FileTable final : public Table {
     return {values.front(), values.back(), static_cast<double>(values.size())};
   }
 
-  /// The files whose partition values may pass the filters.
+  /// The files whose partition values and bucket may pass the filters.
   [[nodiscard]] std::vector<std::uint32_t> prune(const ScanRequest& request) const {
     std::vector<std::uint32_t> kept(files_.size());
     std::iota(kept.begin(), kept.end(), 0U);
@@ -277,7 +279,29 @@ class FileTable final : public Table {
         continue;  // the scan raises it again, if a row with that value gets so far
       }
     }
+    if (const std::optional<std::uint32_t> bucket = only_bucket(request))
+      std::erase_if(kept, [&](std::uint32_t file) { return buckets_[file] != bucket; });
     return kept;
+  }
+
+  /// The bucket, if the filters give each of its columns a value.
+  [[nodiscard]] std::optional<std::uint32_t> only_bucket(const ScanRequest& request) const {
+    std::vector<VectorPtr> keys;
+    for (const std::size_t field : bucket_fields_) {
+      const auto position = std::ranges::find(request.fields, field) - request.fields.begin();
+      if (std::cmp_equal(position, request.fields.size())) return std::nullopt;
+      const auto fixes = [id = request.attributes[static_cast<std::size_t>(position)].id](const ExprPtr& filter) {
+        return filter->is_call("=") && filter->args[0]->is_column() && filter->args[0]->id == id &&
+               filter->args[1]->is_literal() && filter->args[1]->type == filter->args[0]->type;
+      };
+      const auto filter = std::ranges::find_if(request.filters, fixes);
+      if (filter == request.filters.end()) return std::nullopt;
+      keys.push_back(vector_of(schema_[field].type, {&(*filter)->args[1]->value, 1}));
+    }
+    if (keys.empty()) return std::nullopt;
+    std::uint32_t bucket = 0;
+    bucket_of_rows(keys, 1, bucket_count_, &bucket);
+    return bucket;
   }
 
   TableSpec spec_;

@@ -36,6 +36,15 @@ bool equal_types(const Type& a, const Type& b, bool by_name) {
          });
 }
 
+std::string quoted_if_needed(const std::string& name) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto is_plain = [&is_digit](char c) { return c == '_' || is_digit(c) || lower(c) != upper(c); };
+  if (!name.empty() && !is_digit(name.front()) && std::ranges::all_of(name, is_plain)) return name;
+  std::string quoted = "`";
+  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
+  return quoted + '`';
+}
+
 std::string spell(const Type& type, bool as_sql) {
   std::string text(kPlain[static_cast<std::size_t>(type.id())].name);
   if (type.is(TypeId::decimal)) text += fmt::format("({},{})", type.precision(), type.scale());
@@ -49,7 +58,7 @@ std::string spell(const Type& type, bool as_sql) {
   text += '<';
   for (const Field& field : type.fields()) {
     if (&field != type.fields().data()) text += as_sql ? ", " : ",";
-    if (type.is(TypeId::structure)) text += field.name + (as_sql ? ": " : ":");
+    if (type.is(TypeId::structure)) text += as_sql ? quoted_if_needed(field.name) + ": " : field.name + ":";
     text += spell(field.type, as_sql);
   }
   return text + '>';

@@ -42,6 +42,8 @@ struct CsvSettings {
 
 /// Unless the user has named a separator, refuses a first record that another one plainly splits.
 void check_separator(const CsvSettings& settings, const CsvPart& part) {
+  if (part.first_text().starts_with("sep=") && part.first_text().size() == 5)
+    fail_start(part, "is a spreadsheet's note of the separator. Set the option `sep` to that, and `skipRows` to 1.");
   if (settings.options.find("sep") || settings.options.find("delimiter")) return;
   if (!settings.layout.has_header && part.first_fields().size() > 1) return;
   std::map<char, std::size_t> counts;
@@ -52,9 +54,9 @@ void check_separator(const CsvSettings& settings, const CsvPart& part) {
   }
   for (const char other : {'\t', ';', '|'}) {
     if (counts[other] <= counts[',']) continue;
-    fail_start(part, fmt::format("seems to be split by {:?}. Set the option `sep` to that, or to ',' if commas are "
-                                 "meant.{}",
-                                 other, part.first_text().starts_with("sep=") ? " Set `skipRows` to 1 as well." : ""));
+    fail_start(
+        part,
+        fmt::format("seems to be split by {:?}. Set the option `sep` to that, or to ',' if commas are meant.", other));
   }
 }
 
@@ -106,7 +108,7 @@ bool check_record(const CsvSettings& settings, const CsvPart& part, const CsvRec
   }
   fail_record(part.describe(record),
               fmt::format("{} has {} fields, not {}.{}", excerpt(text), record.fields, width,
-                          part.first_fields().size() == 1
+                          part.first_fields().size() < record.fields
                               ? " If the file starts with a title or notes, set `skipRows` or `comment`."
                               : ""));
 }

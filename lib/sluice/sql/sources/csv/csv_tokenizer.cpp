@@ -5,9 +5,12 @@
 
 #include "sluice/sql/sources/text/byte_search.hpp"
 #include "sluice/sql/sources/text/text_stream.hpp"
+#include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
 namespace {
+
+constexpr std::uint32_t kMostFields = 1'000'000;
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool ends_line(char c) { return c == '\n' || c == '\r'; }
@@ -174,6 +177,8 @@ std::size_t CsvTokenizer::tokenize(std::string_view text, std::size_t from, std:
     QuoteFault fault = QuoteFault::none;
     for (bool goes_on = !cursor.skip_line(); goes_on; ++count) {
       if (count == room) [[unlikely]] {
+        if (count - first_field > kMostFields)
+          fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", "A CSV record has over a million fields.");
         room = std::max<std::size_t>(2 * room, 64);
         fields_.resize(room);
         fields = fields_.data();

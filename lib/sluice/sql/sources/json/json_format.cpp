@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "sluice/executor/task.hpp"
 #include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
 #include "sluice/sql/sources/file_scan.hpp"
@@ -15,6 +16,9 @@
 
 namespace sluice::sql {
 namespace {
+
+/// About what parsing takes, for each byte of a line.
+constexpr std::size_t kBytesPerByte = 12;
 
 std::optional<std::string> separator_of(const SourceOptions& options) {
   return options.flag("multiLine") ? "" : odd_line_separator(options);
@@ -28,7 +32,9 @@ class JsonRecords {
       : reader_(file, part, encoding, separator_of(options), task),
         parser_(options),
         bad_records_(options, ParseMode::fail_fast),
-        is_by_line_(!separator_of(options)) {}
+        is_by_line_(!separator_of(options)) {
+    if (task != nullptr) memory_.emplace(task->workspace());
+  }
 
   /// Gives `visit` each record of the next lines, or null for a bad one that the mode keeps. False at the end.
   bool next(FunctionRef<void(const JsonNode*)> visit) {
@@ -36,6 +42,7 @@ class JsonRecords {
     for (const std::string_view line : lines) {
       line_ = line;
       if (trim_blanks(line).empty()) continue;
+      if (memory_) memory_->cover(kBytesPerByte * line.size());
       const JsonNode* const root = parser_.parse(line);
       if (root != nullptr && root->kind == JsonNode::Kind::object) {
         visit(root);
@@ -71,6 +78,7 @@ class JsonRecords {
   BadRecords bad_records_;
   bool is_by_line_;
   std::string_view line_;
+  std::optional<storage::Reservation> memory_;
 };
 
 class JsonReader final : public Reader {

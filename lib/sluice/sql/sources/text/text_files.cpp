@@ -110,7 +110,12 @@ void fail_column_type(std::string_view format, const Field& field) {
 std::string excerpt(std::string_view text) {
   std::size_t size = std::min<std::size_t>(text.size(), 60);
   while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;  // not within a character
-  return fmt::format("{:?}{}", text.substr(0, size), size < text.size() ? "..." : "");
+  std::string shown = "'";
+  for (const char c : text.substr(0, size)) {
+    const std::string escaped = static_cast<unsigned char>(c) < ' ' ? fmt::format("{:?}", c) : "";
+    shown += escaped.empty() ? std::string(1, c) : escaped.substr(1, escaped.size() - 2);
+  }
+  return shown + (size < text.size() ? "'..." : "'");
 }
 
 std::optional<std::string> odd_line_separator(const SourceOptions& options) {

@@ -128,8 +128,8 @@ void TextStream::advance(std::size_t used, std::uint64_t until) {
   const std::string_view kept = bytes().substr(used);
   if (kept.size() >= kLongestRecord) {
     fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
-         fmt::format("The record at {} is longer than {}, which is the limit. Is a quote left open?",
-                     describe(kept.data()), format_size(kLongestRecord)));
+         fmt::format("The record at {} is longer than {}, which is the limit.", describe(kept.data()),
+                     format_size(kLongestRecord)));
   }
   step_ = std::clamp(4 * step_, kFirstStep, kLargestStep);
   const std::uint64_t wanted = until - std::min(until, offset_ + size_);
