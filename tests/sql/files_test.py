@@ -18,7 +18,20 @@ import pyarrow.dataset
 from answers import as_text, run_sluice
 
 rng = random.Random(11)
-PIECES = ["", "plain", "a,b", 'say "hi"', "two\nlines", "cr\r\nlf", "1,2,3\n4,5,6\n", '"', " pad ", "é漢", "\\", "x" * 40]
+PIECES = [
+    "",
+    "plain",
+    "a,b",
+    'say "hi"',
+    "two\nlines",
+    "cr\r\nlf",
+    "1,2,3\n4,5,6\n",
+    '"',
+    " pad ",
+    "é漢",
+    "\\",
+    "x" * 40,
+]
 
 
 class Script:
@@ -41,14 +54,20 @@ class Script:
         self.do(query, check)
 
     def error(self, statement, *words):
-        self.do(statement, lambda reply: "error" in reply and all(w in reply["error"] + reply["message"] for w in words))
+        self.do(
+            statement, lambda reply: "error" in reply and all(w in reply["error"] + reply["message"] for w in words)
+        )
 
     def wrote(self, statement, check):
         self.do(statement, lambda reply: "error" not in reply and check())
 
     def run(self, ranks):
         replies = run_sluice(["sluice", "sql", "-n", str(ranks)], [], [statement for statement, _ in self.steps])
-        failed = [(statement, reply) for (statement, check), reply in zip(self.steps, replies) if not check(reply)]
+        failed = [
+            (statement, reply)
+            for (statement, check), reply in zip(self.steps, replies, strict=True)
+            if not check(reply)
+        ]
         for statement, reply in failed:
             print(f"on {ranks} ranks: {statement}\n  {str(reply)[:600]}")
         return not failed
@@ -88,7 +107,9 @@ DIGEST = "SELECT count(*), sum(id), sum(crc32(CAST(coalesce(s, '') AS BINARY)) *
 
 
 def digest(rows):
-    return [[len(rows), sum(row[0] for row in rows), sum(zlib.crc32(row[1].encode()) * (row[0] % 7 + 1) for row in rows)]]
+    return [
+        [len(rows), sum(row[0] for row in rows), sum(zlib.crc32(row[1].encode()) * (row[0] % 7 + 1) for row in rows)]
+    ]
 
 
 def large_files(s):
@@ -101,13 +122,21 @@ def large_files(s):
     s.rows("SELECT id, x FROM t WHERE id % 10000 = 9", [(i, i / 8) for i in (9, 10009, 20009)], "id int, x double")
     s.wrote(
         write("csv", "out_csv", "SELECT id, s FROM t", compression="gzip"),
-        lambda: [(int(i), text) for p in parts("out_csv") for i, text in csv.reader(gzip.open(p, "rt", newline=""))]
-        == [row[:2] for row in rows],
+        lambda: (
+            [
+                (int(i), text)
+                for p in parts("out_csv")
+                for i, text in csv.reader(io.StringIO(gzip.decompress(p.read_bytes()).decode(), newline=""))
+            ]
+            == [row[:2] for row in rows]
+        ),
     )
     s.wrote(
         write("json", "out_json", "SELECT * FROM t"),
-        lambda: [json.loads(line) for p in parts("out_json") for line in p.read_bytes().splitlines()]
-        == [{"id": i, "x": x} | ({"s": text} if text else {}) for i, text, x in rows],
+        lambda: (
+            [json.loads(line) for p in parts("out_json") for line in p.read_bytes().splitlines()]
+            == [{"id": i, "x": x} | ({"s": text} if text else {}) for i, text, x in rows]
+        ),
     )
     s.view("json", "out_json")
     s.rows(DIGEST, digest(rows))
@@ -141,7 +170,13 @@ def large_files(s):
 
 def values_after_the_sample(s):
     plain = ("1," + "p" * 97 + "\n") * 175000
-    s.view("csv", file("sampled.csv", "n,s\n" + plain + "007,p\n" + plain), header=True, inferSchema=True, mode="PERMISSIVE")
+    s.view(
+        "csv",
+        file("sampled.csv", "n,s\n" + plain + "007,p\n" + plain),
+        header=True,
+        inferSchema=True,
+        mode="PERMISSIVE",
+    )
     s.error("SELECT max(n) FROM t", "line 175002", "'007'", "samplingRatio")
 
 
@@ -160,10 +195,22 @@ def small_csv(s):
     s.rows(
         "SELECT * FROM t",
         [
-            [1, 3000000000, 12345678901234567890, 1.0, "007", 9007199254740993, "2024-02-29", "2024-02-29 00:00:00", True, None],
+            [
+                1,
+                3000000000,
+                12345678901234567890,
+                1.0,
+                "007",
+                9007199254740993,
+                "2024-02-29",
+                "2024-02-29 00:00:00",
+                True,
+                None,
+            ],
             [-2, 4, 5, 2500.0, "12", 0.5, None, "2024-03-01 01:02:03.5", False, None],
         ],
-        "i int, l bigint, big decimal(20,0), x double, zip string, mixed string, d date, ts timestamp, b boolean, none string",
+        "i int, l bigint, big decimal(20,0), x double, zip string, mixed string, d date, ts timestamp, "
+        "b boolean, none string",
     )
     s.error(view("csv", file("semi.csv", '"a";"b"\n1,5;2\n'), **read), "`sep`")
     s.error(view("csv", file("title.csv", "Sales,,\na,b,c\n1,2,3\n"), **read), "`skipRows`")
@@ -186,7 +233,7 @@ def small_csv(s):
     s.rows("SELECT s FROM t", [["a"], ["d"]])
     s.wrote(
         write("csv", "lone", "VALUES ('=1+1'), (NULL)", escapeFormulas=True),
-        lambda: "".join(p.read_text() for p in parts("lone")) == "'=1+1\n\"\"\n",
+        lambda: "".join(p.read_text() for p in parts("lone")) == '\'=1+1\n""\n',
     )
 
 
@@ -210,9 +257,12 @@ def partitions_and_modes(s):
     keys = ["a/b", "50%", "x=y", None]
     values = ", ".join(f"({i}, {'NULL' if key is None else repr(key)}, {i % 2})" for i, key in enumerate(keys))
     s.wrote(
-        f"CREATE TABLE p USING json PARTITIONED BY (k, n) LOCATION 'parted' AS SELECT * FROM VALUES {values} v(id, k, n)",
-        lambda: pyarrow.dataset.dataset("parted", format="json", partitioning="hive").to_table().sort_by("id").to_pylist()
-        == [{"id": i, "k": key, "n": i % 2} for i, key in enumerate(keys)],
+        f"CREATE TABLE p USING json PARTITIONED BY (k, n) LOCATION 'parted' "
+        f"AS SELECT * FROM VALUES {values} v(id, k, n)",
+        lambda: (
+            pyarrow.dataset.dataset("parted", format="json", partitioning="hive").to_table().sort_by("id").to_pylist()
+            == [{"id": i, "k": key, "n": i % 2} for i, key in enumerate(keys)]
+        ),
     )
     s.view("json", "parted")
     s.rows("SELECT * FROM t ORDER BY id", [[i, key, i % 2] for i, key in enumerate(keys)], "id bigint, k string, n int")
@@ -230,23 +280,39 @@ def partitions_and_modes(s):
     s.rows("SELECT * FROM m ORDER BY id", [[4, 3], [5, 1], [6, 2]])
 
     file("mine/notes.csv", "keep")
-    s.do(write("csv", "mine", "SELECT 1"), lambda reply: "notes.csv" in str(reply) and os.listdir("mine") == ["notes.csv"])
+    s.do(
+        write("csv", "mine", "SELECT 1"),
+        lambda reply: "notes.csv" in str(reply) and [p.name for p in Path("mine").iterdir()] == ["notes.csv"],
+    )
     s.do(write("parquet", "nothing", "SELECT id FROM range(9) WHERE id < 0"))
     s.rows("SELECT * FROM parquet.`nothing`", [], "id bigint")
-    s.wrote(write("text", "few", "SELECT 'a' FROM range(0, 5, 1, 1)", maxRecordsPerFile=2), lambda: len(parts("few")) == 3)
+    s.wrote(
+        write("text", "few", "SELECT 'a' FROM range(0, 5, 1, 1)", maxRecordsPerFile=2), lambda: len(parts("few")) == 3
+    )
     s.error(view("csv", "absent"), "PATH_NOT_FOUND")
     s.wrote("SELECT 1", lambda: not list(Path().glob(".*.sluice-*")))
 
 
 def buckets(s):
     for name in ("b1", "b2"):
-        s.do(f"CREATE TABLE {name} USING parquet CLUSTERED BY (k) INTO 4 BUCKETS LOCATION '{name}' AS SELECT id k FROM range(500)")
+        s.do(
+            f"CREATE TABLE {name} USING parquet CLUSTERED BY (k) INTO 4 BUCKETS LOCATION '{name}' "
+            "AS SELECT id k FROM range(500)"
+        )
     s.do("INSERT INTO b2 SELECT * FROM range(100)")
     s.rows("SELECT k FROM b2 WHERE k = 77", [[77], [77]])
     s.do("EXPLAIN SELECT k FROM b2 WHERE k = 77", lambda reply: "2 of 8 files" in str(reply))
     s.do("SET spark.sql.autoBroadcastJoinThreshold = -1")
     s.rows("SELECT count(*) FROM b1 JOIN parquet.`b2` USING (k)", [[600]])
-    s.do("EXPLAIN SELECT * FROM b1 JOIN b2 USING (k)", lambda reply: "4 buckets" in str(reply) and "Exchange" not in str(reply))
+    s.do(
+        "EXPLAIN SELECT * FROM b1 JOIN b2 USING (k)",
+        lambda reply: "4 buckets" in str(reply) and "Exchange" not in str(reply),
+    )
+
+    # Tables on disk depend on these. If the hash changes, raise kBucketsVersion and then record them again.
+    keys = "SELECT id n, repeat('k', int(id)) s, id / 4 x FROM range(20)"
+    s.do(f"CREATE TABLE b3 USING parquet CLUSTERED BY (n, s, x) INTO 5 BUCKETS LOCATION 'b3' AS {keys}")
+    s.rows("SELECT regexp_extract(input_file_name(), 'part-0000(.)') FROM b3 ORDER BY n", "41130021202033014432")
 
 
 def hdf5(s):
@@ -260,9 +326,12 @@ def hdf5(s):
     s.view("hdf5", "in.h5", dataset="g")
     s.rows("SELECT count(*), sum(n), count_if(xyz[2] = 3 * n + 2) FROM t", [[count, sum(range(count)), count]])
     s.wrote(
-        write("hdf5", "out_group", "SELECT * FROM t WHERE n % 5 = 0", asGroup=True, fixedShape=True, compression="gzip"),
+        write(
+            "hdf5", "out_group", "SELECT * FROM t WHERE n % 5 = 0", asGroup=True, fixedShape=True, compression="gzip"
+        ),
         lambda: numpy.array_equal(
-            numpy.concatenate([h5py.File(p)["data/xyz"] for p in parts("out_group")]), h5py.File("in.h5")["g/xyz"][:][::5]
+            numpy.concatenate([h5py.File(p)["data/xyz"] for p in parts("out_group")]),
+            h5py.File("in.h5")["g/xyz"][:][::5],
         ),
     )
     s.view("hdf5", "in.h5", dataset="/ragged")
@@ -272,8 +341,10 @@ def hdf5(s):
     s.rows("SELECT * FROM t", table, "id decimal(20,0), at array<float>, name string, ok boolean")
     s.wrote(
         write("hdf5", "out_h5", "SELECT * FROM t"),
-        lambda: [(i, list(at), name, ok) for p in parts("out_h5") for i, at, name, ok in h5py.File(p)["data"][:].tolist()]
-        == [(2**64 - 1, [1, 2], b"ab", True), (0, [3, 4], b"", False)],
+        lambda: (
+            [(i, list(at), name, ok) for p in parts("out_h5") for i, at, name, ok in h5py.File(p)["data"][:].tolist()]
+            == [(2**64 - 1, [1, 2], b"ab", True), (0, [3, 4], b"", False)]
+        ),
     )
     s.rows("SELECT * FROM hdf5.`out_h5`", table)
     s.view("hdf5", "in.h5", "id BIGINT", dataset="table")
@@ -291,4 +362,4 @@ def passes(ranks):
         return script.run(ranks)
 
 
-sys.exit(0 if all([passes(int(ranks)) for ranks in sys.argv[1:] or (1, 3)]) else 1)
+sys.exit(0 if all(passes(int(ranks)) for ranks in sys.argv[1:] or (1, 3)) else 1)
