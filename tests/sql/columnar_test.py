@@ -59,11 +59,13 @@ FLAT = pa.table(
         "d18": column(pa.decimal128(18, 3), decimal(18, 3), 0.1),
         "d25": column(pa.decimal128(25, 0), decimal(25, 0)),
         "d38": column(pa.decimal128(38, 10), decimal(38, 10), 0.1),
-        "label": column(pa.string(), lambda row: None if row % 5000 > 3000 else rng.choice(["", "x", "a longer label"])),
+        "label": column(
+            pa.string(), lambda row: None if row % 5000 > 3000 else rng.choice(["", "x", "a longer label"])
+        ),
         "words": column(pa.string(), word, 0.2),
         "bytes": column(pa.binary(), lambda _: rng.randbytes(rng.randrange(20)), 0.1),
         "day": column(pa.date32(), lambda _: rng.randrange(-700_000, 2_900_000), 0.1),
-        "instant": column(INSTANT, lambda _: rng.randrange(-(10**15), 4 * 10**15), 0.1),
+        "instant": column(INSTANT, lambda row: rng.randrange(10**15) if row % 2 else -row * 10**11, 0.1),
     }
 )
 FLAT = FLAT.cast(pa.schema(field.with_nullable(field.name not in ("id", "small")) for field in FLAT.schema))
@@ -73,7 +75,9 @@ NESTED = pa.table(
     {
         "pairs": column(pa.list_(PAIR), some(lambda row: {"n": row, "s": some(word)(row)}), 0.1, 5000),
         "id": column(pa.int64(), lambda row: row, rows=5000),
-        "index": column(pa.map_(pa.string(), INSTANT), lambda row: [(f"k{i}", i or None) for i in range(row % 3)], 0.1, 5000),
+        "index": column(
+            pa.map_(pa.string(), INSTANT), lambda row: [(f"k{i}", i or None) for i in range(row % 3)], 0.1, 5000
+        ),
         "pick": column(pa.int32(), lambda _: rng.randrange(1000), rows=5000),
         "pair": column(PAIR, lambda row: {"n": row % 4 or None, "s": some(word)(row)}, 0.3, 5000),
     }
@@ -141,10 +145,14 @@ class Script:
         self.steps.append((statement, lambda reply: "error" not in reply))
 
     def rows(self, query, expected):
-        self.steps.append((query, lambda reply: sorted(reply.get("rows", [["?"]]), key=str) == sorted(expected, key=str)))
+        self.steps.append(
+            (query, lambda reply: sorted(reply.get("rows", [["?"]]), key=str) == sorted(expected, key=str))
+        )
 
     def error(self, statement, *words):
-        self.steps.append((statement, lambda reply: all(w in reply.get("error", "") + reply.get("message", "") for w in words)))
+        self.steps.append(
+            (statement, lambda reply: all(w in reply.get("error", "") + reply.get("message", "") for w in words))
+        )
 
     def writes(self, query, expected, target="arrow", options=""):
         """pyarrow finds `expected` in the files that the query is written to."""
@@ -226,10 +234,14 @@ def writing(script):
         path = script.path()
         values = "INTERVAL 3 MONTH a, array(INTERVAL 2 HOUR) b, TIMESTAMP_NTZ '0001-02-03 04:05:06' c"
         script.rows(f"INSERT OVERWRITE DIRECTORY '{path}' USING {target} SELECT {values}", [])
-        script.rows(f"SELECT * FROM {target}.`{path}`", [["INTERVAL '3' MONTH", "[INTERVAL '02' HOUR]", "0001-02-03 04:05:06"]])
+        script.rows(
+            f"SELECT * FROM {target}.`{path}`", [["INTERVAL '3' MONTH", "[INTERVAL '02' HOUR]", "0001-02-03 04:05:06"]]
+        )
         path = script.writes("SELECT id FROM t WHERE pick < 0", NESTED.select(["id"])[:0], target)
         script.rows(f"SELECT count(id) FROM {target}.`{path}`", [["0"]])
-        script.error(f"INSERT OVERWRITE DIRECTORY '{script.path()}' USING {target} OPTIONS (compression 'rar') SELECT 1", "rar")
+        script.error(
+            f"INSERT OVERWRITE DIRECTORY '{script.path()}' USING {target} OPTIONS (compression 'rar') SELECT 1", "rar"
+        )
     script.error(f"INSERT OVERWRITE DIRECTORY '{script.path()}' USING parquet SELECT make_interval(1) i", "`i`")
 
 
@@ -283,19 +295,22 @@ def distant_times(script):
     """A value that a format cannot give back must be an error, and not another value."""
     times = pa.table({"t": pa.array([datetime(9999, 12, 31, 1, 2, 3, 456789)], pa.timestamp("us"))})
     script.error(f"SELECT * FROM orc.`{saved(script, pyarrow.orc.write_table, times)}`", "1678 to 2261")
-    distant = ["9999-12-31 01:02:03.456789", "0001-01-01 00:00:00", "1969-12-31 23:59:58.5"]
+    distant = ["9999-12-31 01:02:03.456789", "0001-01-01 00:00:00", "1969-12-31 23:59:59"]
     for target in "parquet", "orc":
         path = script.path()
         query = f"SELECT t, map(1, t) m FROM (SELECT timestamp(s) t FROM explode(array{tuple(distant)}) v(s))"
         script.rows(f"INSERT OVERWRITE DIRECTORY '{path}' USING {target} {query}", [])
         script.rows(f"SELECT t, m[1] FROM {target}.`{path}`", [[text, text] for text in distant])
+    script.error(f"INSERT OVERWRITE DIRECTORY '{script.path()}' USING orc SELECT timestamp_micros(-1) t", "before 1970")
     legacy = pa.table({"day": [date(1000, 1, 1), date(2000, 1, 1)]}, metadata={"org.apache.spark.legacyDateTime": ""})
     script.error(f"SELECT * FROM parquet.`{saved(script, pq.write_table, legacy)}`", "legacy calendar")
     script.rows(f"SELECT * FROM parquet.`{saved(script, pq.write_table, legacy[1:])}`", [["2000-01-01"]])
 
 
 def damage(script, trials):
-    table = FLAT.select(["id", "flag", "runs", "price", "d18", "label", "words"])[:400].append_column("pair", NESTED["pair"][:400])
+    table = FLAT.select(["id", "flag", "runs", "price", "d18", "label", "words"])[:400].append_column(
+        "pair", NESTED["pair"][:400]
+    )
     for source, write, options in [
         ("parquet", pq.write_table, {"data_page_size": 500, "write_batch_size": 50, "store_schema": False}),
         ("parquet", pq.write_table, {"compression": "none", "data_page_version": "2.0", "use_dictionary": ["label"]}),

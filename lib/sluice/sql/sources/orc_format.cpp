@@ -10,6 +10,8 @@
 #include "sluice/sql/sources/arrow_io.hpp"
 #include "sluice/sql/sources/spark_types.hpp"
 #include "sluice/sql/sources/stored_schema.hpp"
+#include "sluice/sql/types/calendar.hpp"
+#include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -54,14 +56,17 @@ std::shared_ptr<arrow::Field> stored_field(const std::string& name, const Type& 
                       stored == type ? nullptr : arrow::key_value_metadata({std::string(kTypeKey)}, {type.name()}));
 }
 
+using LeafVisitor = FunctionRef<void(arrow::ArrayData&, const arrow::Field&)>;
+
+void visit_leaves(arrow::ArrayData& data, const arrow::Field& field, LeafVisitor visit) {
+  const auto& children = data.type->id() == arrow::Type::MAP ? data.child_data[0]->child_data : data.child_data;
+  if (children.empty()) visit(data, field);
+  for (std::size_t i = 0; i < children.size(); ++i) visit_leaves(*children[i], *children_of(*field.type())[i], visit);
+}
+
 /// Arrow gives timestamps in nanoseconds, which silently wrap outside the years 1678 to 2261. Spark's are whole
 /// microseconds, and so the wrapping can be undone. In others' files it can only be noticed.
 void rewrite_as_microseconds(arrow::ArrayData& data, const arrow::Field& field) {
-  const auto& children = data.type->id() == arrow::Type::MAP ? data.child_data[0]->child_data : data.child_data;
-  for (std::size_t i = 0; i < children.size(); ++i)
-    rewrite_as_microseconds(*children[i], *children_of(*field.type())[i]);
-  if (data.type->id() != arrow::Type::TIMESTAMP) return;
-
   constexpr std::uint64_t kInverseOf125 = 0x1CAC'0831'26E9'78D5;
   static_assert(kInverseOf125 * 125 == 1);
   const bool is_sparks = recorded_value(field.metadata(), kTypeKey) == "timestamp";
@@ -72,6 +77,27 @@ void rewrite_as_microseconds(arrow::ArrayData& data, const arrow::Field& field) 
           "a timestamp has nanoseconds or lies outside the years 1678 to 2261, which cannot be told apart");
     values[row] = static_cast<std::int64_t>(static_cast<std::uint64_t>(values[row]) * kInverseOf125) / 8;
   }
+}
+
+/// Java counts the days before 1582-10-15 in the Julian calendar. This keeps their years, months and days.
+template <class T>
+void rewrite_as_gregorian(arrow::ArrayData& data, std::int64_t units_a_day) {
+  constexpr std::int64_t kJulianMarchOfYear0 = -719'470;
+  T* const values = data.GetMutableValues<T>(1);
+  for (std::int64_t row = 0; row < data.length; ++row) {
+    const std::int64_t day = floor_div(values[row], units_a_day);
+    if (day >= days_of({1582, 10, 15})) continue;
+    const std::int64_t century = floor_div(day - kJulianMarchOfYear0, 36'525);
+    values[row] = static_cast<T>(values[row] + (2 - century + floor_div(century, 4)) * units_a_day);
+  }
+}
+
+/// Arrow gives these a negative fraction, which Spark cannot read.
+void refuse_early_fractions(const arrow::ArrayData& data) {
+  if (data.type->id() != arrow::Type::TIMESTAMP) return;
+  for (std::int64_t row = 0; row < data.length; ++row)
+    if (data.GetValues<std::int64_t>(1)[row] % kMicrosPerSecond < 0 && data.IsValid(row))
+      refuse("writing ORC with a timestamp before 1970 that has a fraction of a second");
 }
 
 std::unique_ptr<orc::ORCFileReader> open_orc(const io::InputFile& file, std::uint64_t* bytes_read = nullptr) {
@@ -98,9 +124,7 @@ class OrcBatches final : public RecordBatches {
     for (;; ++part_.begin) {
       if (stripe_)
         if (auto batch = checked(stripe_->Next())) {
-          checked(batch->Validate());
-          for (int i = 0; i < batch->num_columns(); ++i)
-            rewrite_as_microseconds(*batch->column_data(i), *stored_->field(columns_.at(i)));
+          correct_times(*batch);
           return batch;
         }
       stripe_.reset();
@@ -117,6 +141,20 @@ class OrcBatches final : public RecordBatches {
   }
 
  private:
+  /// In place, so the arrays no longer fit their types until convert() views them as others.
+  void correct_times(const arrow::RecordBatch& batch) {
+    checked(batch.Validate());
+    const bool is_julian = reader_->GetWriterId() == orc::WriterId::kOrcJava;
+    const auto correct = [is_julian](arrow::ArrayData& data, const arrow::Field& field) {
+      if (data.type->id() == arrow::Type::DATE32 && is_julian) rewrite_as_gregorian<std::int32_t>(data, 1);
+      if (data.type->id() != arrow::Type::TIMESTAMP) return;
+      rewrite_as_microseconds(data, field);
+      if (is_julian) rewrite_as_gregorian<std::int64_t>(data, kMicrosPerDay);
+    };
+    for (int i = 0; i < batch.num_columns(); ++i)
+      visit_leaves(*batch.column_data(i), *stored_->field(columns_.at(i)), correct);
+  }
+
   std::unique_ptr<orc::ORCFileReader> reader_;
   std::shared_ptr<arrow::Schema> stored_;
   std::vector<int> columns_;
@@ -141,7 +179,11 @@ class OrcSink final : public FileSink {
   void write(const Batch& batch) override {
     bytes_ += bytes_of(batch);
     reservation_.cover(std::min(bytes_, stripe_bytes_));
-    writing(path_, [&] { checked(writer_->Write(*to_arrow(batch, schema_))); });
+    const auto stored = to_arrow(batch, schema_);
+    for (int i = 0; i < stored->num_columns(); ++i)
+      visit_leaves(*stored->column_data(i), *schema_->field(i),
+                   [](const arrow::ArrayData& data, const arrow::Field&) { refuse_early_fractions(data); });
+    writing(path_, [&] { checked(writer_->Write(*stored)); });
   }
 
   void finish() override {

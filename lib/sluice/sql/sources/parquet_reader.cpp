@@ -69,6 +69,14 @@ bool has_ancient_value(const Vector& vector) {
   return std::ranges::any_of(vector.children, [](const VectorPtr& child) { return has_ancient_value(*child); });
 }
 
+/// A count reads no page, so nothing else would notice.
+bool has_plausible_rows(const parquet::RowGroupMetaData& group) {
+  if (group.num_rows() < 0 || group.num_columns() == 0) return group.num_rows() >= 0;
+  const std::int64_t values = group.ColumnChunk(0)->num_values();
+  return group.schema()->Column(0)->max_repetition_level() > 0 ? values >= group.num_rows()
+                                                               : values == group.num_rows();
+}
+
 class ParquetReader final : public Reader {
  public:
   ParquetReader(const PartContext& context, bool verify_checksums)
@@ -120,7 +128,8 @@ class ParquetReader final : public Reader {
     for (Column& column : columns_) column.chunk.reset();
     while (next_group_ < end_group_) {
       group_ = footer_->metadata->RowGroup(static_cast<int>(next_group_++));
-      if (group_->num_rows() < 0) throw std::runtime_error("a row group has a negative number of rows");
+      if (!has_plausible_rows(*group_))
+        throw std::runtime_error("a row group and its first column disagree on their rows");
       if (group_->num_rows() == 0 || !may_match()) continue;
       first_ = 0;
       group_rows_ = static_cast<std::size_t>(group_->num_rows());
