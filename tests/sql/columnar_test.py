@@ -174,7 +174,11 @@ class Script:
 
     def run(self, ranks):
         replies = run_sluice(["sluice", "sql", "-n", str(ranks)], [], [statement for statement, _ in self.steps])
-        failed = [(statement, reply) for (statement, check), reply in zip(self.steps, replies) if not check(reply)]
+        failed = [
+            (statement, reply)
+            for (statement, check), reply in zip(self.steps, replies, strict=True)
+            if not check(reply)
+        ]
         for statement, reply in failed:
             print(f"on {ranks} ranks: {statement}\n  {str(reply)[:600]}")
         return not failed
