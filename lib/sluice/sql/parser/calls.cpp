@@ -131,7 +131,9 @@ ExpressionPtr special_call(Cursor& in, const std::string& name, std::size_t star
   if (name == "cast" || name == "try_cast") return cast(in, name == "try_cast", start);
   if (name == "struct" && !in.at("( )")) return call(name, in.bracketed_list(named_expression), start);
   if (name == "extract" && in.at("FROM", 2)) return extract(in, start);
-  if (name == "trim" && has("FROM")) return trim(in, start);
+  // Spark takes the inside of trim(FROM 'a') for a typed literal.
+  const bool is_literal = in.at("FROM", 1) && in.peek(2).kind == Token::Kind::string && in.at(")", 3);
+  if (name == "trim" && has("FROM") && !is_literal) return trim(in, start);
   if (name == "position" && has("IN")) return call(name, worded_arguments(in, {"IN"}), start);
   if (name == "overlay" && has("PLACING")) return call(name, worded_arguments(in, {"PLACING", "FROM", "FOR"}), start);
   if ((name == "substring" || name == "substr") && (has("FROM") || (has("FOR") && has(","))))

@@ -78,6 +78,7 @@ ExpressionPtr star(Cursor& in, Name qualifier, std::size_t start) {
 }
 
 ExpressionPtr lambda(Cursor& in, std::size_t start) {
+  if (in.at("(") && in.at(")", 2)) in.fail_syntax("a lambda's one parameter, without brackets");
   Names parameters = in.at("(") ? in.identifier_list() : Names{in.identifier()};
   in.expect("->");
   return make_expression(expr::Lambda{std::move(parameters)}, {expression(in)}, start);
@@ -246,6 +247,7 @@ ExpressionPtr named_expression(Cursor& in) {
   ExpressionPtr value = expression(in);
   const bool has_names = in.at("(") && in.peek(1).is_name() && in.at_any({",", ")"}, 2);
   if (!in.accept("AS") && !has_names && (!in.peek().is_name() || at_clause(in))) return value;
+  if (in.at("-", 1)) in.fail("INVALID_IDENTIFIER", "a name with a hyphen needs backquotes");
   const Offset start = value->offset;
   return make_expression(expr::Alias{in.at("(") ? in.identifier_list() : Names{in.identifier()}}, {std::move(value)},
                          start);

@@ -34,10 +34,19 @@ RelationPtr extended(Cursor& in, RelationPtr relation) {
   return relation;
 }
 
+/// Whether it is (VALUES ... JOIN ...), which starts as a query would.
+bool at_joined_values(const Cursor& in) {
+  if (!in.at("( VALUES")) return false;
+  for (std::size_t ahead = 1; !in.at_end(ahead) && !in.at_any({")", "SELECT", "|>"}, ahead); ahead = in.beyond(ahead))
+    if (in.at("JOIN", ahead)) return true;
+  return false;
+}
+
 RelationPtr primary_relation(Cursor& in, bool lateral) {
   const Cursor::Level level(in);
   const std::size_t start = in.offset();
-  if (in.at("(") && at_query(in, 1)) return aliased(in, sampled(in, bracketed_query(in)), true);
+  if (in.at("(") && at_query(in, 1) && !at_joined_values(in))
+    return aliased(in, sampled(in, bracketed_query(in)), true);
   if (lateral && !(in.peek().is_name() && !in.at("VALUES") && in.at("(", 1)))
     in.fail("INVALID_SQL_SYNTAX.LATERAL_WITHOUT_SUBQUERY_OR_TABLE_VALUED_FUNC",
             "LATERAL takes a subquery or a table function");
