@@ -1,4 +1,5 @@
 // `sluice sql`: starts sluice-sql, which is a program apart as it loads MPI and Arrow.
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <memory>
@@ -10,6 +11,23 @@
 #include "system.hpp"
 
 namespace sluice::command {
+namespace {
+
+/// mpirun copies a program's arguments into one variable, which Linux limits to 128 KiB.
+void move_long_arguments_to_input(std::vector<std::string>& words) {
+  constexpr std::size_t kMostBytes = 100'000;
+  std::string text;
+  for (std::size_t i = 1; i < words.size(); ++i) text += words[i] + '\0';
+  if (text.size() + words.size() <= kMostBytes) return;
+  const int file = checked(::memfd_create("statements", MFD_CLOEXEC), "memfd_create");
+  for (std::size_t done = 0; done < text.size();)
+    done +=
+        checked(static_cast<int>(::pwrite(file, &text[done], text.size() - done, static_cast<off_t>(done))), "pwrite");
+  checked(::dup2(file, STDIN_FILENO), "dup2");
+  words = {words.front(), std::string(sql::command::kArgumentsOnInput)};
+}
+
+}  // namespace
 
 void add_sql(CLI::App& app, int& status) {
   const auto ranks = std::make_shared<int>(kUsualRanks);
@@ -21,6 +39,7 @@ void add_sql(CLI::App& app, int& status) {
     const std::filesystem::path beside = own_path().replace_filename("sluice-sql");
     std::vector<std::string> words{find_program(exists(beside) ? beside : beside.filename())};
     append(words, request->words());
+    if (request->has_statements()) move_long_arguments_to_input(words);
     if (request->has_statements() || ::isatty(STDIN_FILENO) == 0) {
       status = launch(*ranks, std::move(words));
       return;

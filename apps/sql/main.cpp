@@ -1,4 +1,5 @@
 // sluice-sql: runs Spark SQL from arguments, files or standard input. `sluice sql` launches it.
+#include <algorithm>
 #include <iostream>
 
 #include "../arguments.hpp"
@@ -12,6 +13,13 @@ namespace sluice::sql::command {
 namespace {
 
 int drive(Context& context, int argc, char** argv) {
+  if (argc == 2 && argv[1] == kArgumentsOnInput) {
+    std::vector<std::string> words{argv[0]};
+    for (std::string word; std::getline(std::cin, word, '\0');) words.push_back(word);
+    std::vector<char*> pointers(words.size());
+    std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+    return drive(context, static_cast<int>(pointers.size()), pointers.data());
+  }
   CLI::App app("Run Spark SQL.", "sluice-sql");
   Request request;
   add_flags(app, request);

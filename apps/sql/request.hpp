@@ -7,6 +7,9 @@
 
 namespace sluice::sql::command {
 
+/// As sluice-sql's only argument, it says that the real ones are on standard input, each ended by a zero byte.
+inline constexpr std::string_view kArgumentsOnInput = "--arguments-on-input";
+
 struct Request {
   /// The flags that have a value, in the order in which they were given, each under its long name.
   std::vector<std::pair<std::string, std::string>> steps;

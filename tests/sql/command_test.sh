@@ -38,6 +38,8 @@ SELECT 3 AS c'
 for ranks in 1 3; do
   expect_equal 'a 1 b 2' "$(sluice sql -n "$ranks" --format csv <script.sql | paste -s -d ' ')"
 done
+long="SELECT length('$(repeat x 80000)') n"
+expect_rows 'n 80000 n 80000' -n 3 -e "$long" -e "$long"
 expect_status 1 sluice sql -f missing.sql
 expect_in err missing.sql
 printf 'zip,n\n00501,1\n10001,2\n' >codes.csv

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Damaged statements are parsed and analyzed, or get an error of their own. An argument is the number of statements."""
 
 import json

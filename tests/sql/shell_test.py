@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """The interactive shell, on a pseudo-terminal: statements, Ctrl-C and history, on one rank and on three."""
 
 import os

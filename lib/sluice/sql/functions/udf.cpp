@@ -1,8 +1,9 @@
-// The functions that a session puts into plans, and that SQL cannot name.
+// The functions that the parser and the session put into plans, and that the reference page leaves out.
 #include "sluice/sql/functions/udf.hpp"
 
 #include <fmt/format.h>
 
+#include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/functions/row_kernel.hpp"
 #include "sluice/sql/types/error.hpp"
 
@@ -30,6 +31,13 @@ Evaluator compile_fit_varchar(const Expr& call, const Compiler& compiler) {
   return compiler.apply(call, row_kernel<std::string_view>(call.type, fit));
 }
 
+/// Unlike NOT, it takes no string for a boolean.
+ExprPtr bind_is_unknown(CallSite& site) {
+  const Type& type = site.args[0]->type;
+  if (!type.is(TypeId::boolean) && !type.is(TypeId::null)) fail_argument_type(site, 0, "BOOLEAN");
+  return bind_call("isnull", site.args, site.environment);
+}
+
 }  // namespace
 
 Value udf_payload(serial::FunctionId make, ByteSpan closure) {
@@ -38,6 +46,7 @@ Value udf_payload(serial::FunctionId make, ByteSpan closure) {
 }
 
 void add_session_functions(Functions& functions) {
+  functions.push_back({.name = "isunknown", .least_args = 1, .most_args = 1, .bind = bind_is_unknown});
   functions.push_back({.name = "udf", .most_args = kAnyNumber, .compile = compile_udf});
   functions.push_back({.name = "fit_varchar", .compile = compile_fit_varchar, .strict = true});
 }

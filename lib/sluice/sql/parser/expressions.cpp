@@ -168,10 +168,8 @@ ExpressionPtr like_predicate(Cursor& in, const ExpressionPtr& value, bool negate
 ExpressionPtr is_predicate(Cursor& in, const ExpressionPtr& value) {
   const Offset start = value->offset;
   const bool negate = in.accept("NOT");
-  const std::string test = negate ? "isnotnull" : "isnull";
-  if (in.accept("NULL")) return call(test, {value}, start);
-  // The "not" is there to refuse what is no boolean.
-  if (in.accept("UNKNOWN")) return call(test, {negated(true, value)}, start);
+  if (in.accept("NULL")) return call(negate ? "isnotnull" : "isnull", {value}, start);
+  if (in.accept("UNKNOWN")) return negated(negate, call("isunknown", {value}, start));
   if (in.at_any({"TRUE", "FALSE"})) return negated(negate, call("<=>", {value, literal_if_any(in)}, start));
   if (!in.accept("DISTINCT FROM")) in.fail_syntax("NULL, TRUE, FALSE, UNKNOWN or DISTINCT FROM");
   return negated(!negate, call("<=>", {value, value_expression(in)}, start));

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/scope/scope_exit.hpp>
 #include <random>
 
 #include "sluice/rdd/context.hpp"
@@ -81,10 +82,8 @@ class SessionState::Resolver final : public Catalog {
       fail("VIEW_EXCEED_MAX_NESTED_DEPTH", fmt::format("views nest more than {} deep", kMostViewDepth));
     const Environment environment{view.time_zone, environment_.now};
     views_.push_back(&record);
-    const AnalyzedPtr analyzed =
-        sql::analyze(record.query ? record.query : parse_query(view.text, environment), *this, environment);
-    views_.pop_back();
-    return analyzed->plan;
+    const boost::scope::scope_exit leave([this] { views_.pop_back(); });
+    return sql::analyze(record.query ? record.query : parse_query(view.text, environment), *this, environment)->plan;
   }
 
   std::optional<Entry> find_relation(const syntax::Name& name) override {
