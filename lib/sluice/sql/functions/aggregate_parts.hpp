@@ -7,6 +7,9 @@
 
 namespace sluice::sql {
 
+/// Up to so many, neighbouring rows are often in the same group.
+inline constexpr std::size_t kFewGroups = 64;
+
 /// The groups from `begin` up to `end`. In a sequence of runs, neither ever decreases.
 struct GroupRun {
   std::uint32_t begin;

@@ -29,12 +29,18 @@ class Fold final : public SlidingAggregator {
     if (present.size == 0) return;
     const std::span values(present.values<T>(), present.size);
     T* const folds = folds_.data();
+ const std::uint32_t* const of_row = present.groups;
     if (groups == nullptr) {
       T fold = folds[0];
       for (const T value : values) fold = Combine()(fold, value);
       folds[0] = fold;
+    } else if (folds_.size() <= kFewGroups) {
+      // These seldom change, and a row that stores nothing does not hold up the next of its group.
+      for (std::size_t row = 0; row < values.size(); ++row) {
+        T& fold = folds[of_row[row]];
+        if (const T next = Combine()(fold, values[row]); next != fold) fold = next;
+      }
     } else {
-      const std::uint32_t* const of_row = present.groups;
       for (std::size_t row = 0; row < values.size(); ++row)
         folds[of_row[row]] = Combine()(folds[of_row[row]], values[row]);
     }

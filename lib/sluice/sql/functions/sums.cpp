@@ -15,7 +15,7 @@ namespace {
 // With few groups, a row's total has often just been stored by the row before. So each group gets several totals for
 // the length of a batch, which the rows take turns at.
 constexpr std::size_t kLanes = 4;
-constexpr std::size_t kFewGroups = 64;
+
 constexpr std::size_t kLeastLaneRows = 512;
 // So many integers of so many bits cannot overflow a lane.
 constexpr std::size_t kMostLaneRows = std::size_t{1} << 15U;
