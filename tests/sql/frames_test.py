@@ -74,8 +74,7 @@ def main():
     pairs = [digest(AGGREGATES + (IN_ORDER if BY_ID in frame else []), f"OVER ({frame})") for frame in FRAMES]
     pairs.append(digest(NEIGHBOURS, f"OVER ({BY_ID})"))
     pairs.append(digest(["rank()", "dense_rank()", "percent_rank()", "cume_dist()"], f"OVER ({BY_KEY})"))
-    pairs.append(digest([("percentile(v, 0.5)", "median(v)")], f"OVER ({FRAMES[2]})"))
-    pairs.append(digest([("percentile(v, 0.5)", "median(v)")], f"OVER ({FRAMES[0]})"))
+    pairs += [digest([("percentile(v, 0.5)", "median(v)")], f"OVER ({FRAMES[i]})") for i in (0, 2, 3, 5)]
     pairs.append(digest([("array_max(collect_set(id % 7 + id div 9000) OVER w)", "max(id % 7 + id // 9000) OVER w")], ""))
     pairs[-1] = [query[:-1] + f" WINDOW w AS ({FRAMES[3]}))" for query in pairs[-1]]
     pairs += [digest(GROUPED, "", group) for group in ("id * 0", "id % 5", "id % 9001")]

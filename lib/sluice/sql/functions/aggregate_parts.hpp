@@ -19,7 +19,8 @@ struct GroupRun {
 /// An aggregator that can serve a window's frames in linear time.
 class SlidingAggregator : public Aggregator {
  public:
-  /// Replaces its groups by one for each run of them.
+  [[nodiscard]] virtual bool can_slide() const { return true; }
+  /// Replaces its groups by one for each run of them. They take no more rows until resize(0).
   virtual void slide(std::span<const GroupRun> runs) = 0;
 };
 

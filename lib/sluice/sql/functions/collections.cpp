@@ -1,8 +1,5 @@
-// Aggregates that need all of a group's values: lists, sets, modes and exact percentiles.
-#include <fmt/format.h>
-
-#include <cmath>
-#include <numeric>
+// Aggregates that need all of a group's values: lists, sets and the most frequent.
+#include <array>
 
 #include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/columns/compare.hpp"
@@ -90,18 +87,6 @@ std::unique_ptr<Aggregator> make_listagg(const Expr& call, const Environment& /*
   });
 }
 
-/// Makes the one key of WITHIN GROUP the first argument. Returns whether it descends.
-bool take_group_order(CallSite& site) {
-  if (site.within_group.empty())
-    fail("INVALID_WITHIN_GROUP_EXPRESSION.WITHIN_GROUP_MISSING",
-         fmt::format("`{}` needs WITHIN GROUP (ORDER BY ...)", site.name));
-  if (site.within_group.size() > 1 || (site.name == "mode" && !site.args.empty()))
-    fail("INVALID_WITHIN_GROUP_EXPRESSION.WRONG_NUM_ORDERINGS",
-         fmt::format("`{}` takes its values from the one key of WITHIN GROUP", site.name));
-  site.args.insert(site.args.begin(), site.within_group[0].expr);
-  return site.within_group[0].descending;
-}
-
 /// The call's value says whether the greatest of equally frequent values wins, rather than the least.
 ExprPtr bind_mode(CallSite& site) {
   const bool descending = (site.args.empty() || !site.within_group.empty()) && take_group_order(site);
@@ -126,117 +111,47 @@ std::unique_ptr<Aggregator> make_mode(const Expr& call, const Environment& /*env
   });
 }
 
-/// The call's arguments are the value and any frequency. Its value is the fractions, and whether the order descends.
-ExprPtr bind_percentile(CallSite& site) {
-  if (site.name == "median") site.args.push_back(literal(TypeId::float64, Value::of_real(0.5)));
-  const bool descending = site.name.starts_with("percentile_") && take_group_order(site);
-  if (!site.args[0]->type.is_ansi_interval()) coerce_argument(site, 0, TypeId::float64);
-  const Value fractions = take_fractions(site, 1);
-  if (site.args.size() == 2) {
-    if (site.args[1]->type.is_numeric() && !site.args[1]->type.is_integer()) fail_argument_type(site, 1, "INTEGRAL");
-    coerce_argument(site, 1, TypeId::int64);
-  }
-  const Type one = site.args[0]->type.id();
-  return typed_call(site, is_list(fractions) ? Type::array(one, false) : one, true,
-                    Value::of_list({fractions, Value::of_integer(descending)}));
+/// The call's value is how many to give. A tally passes over nulls, so it gets each value in a struct.
+ExprPtr bind_top(CallSite& site) {
+  const Type item = site.args[0]->type;
+  if (item.is_nested() || item.is(TypeId::binary) || item.is(TypeId::null)) fail_argument_type(site, 0, "a number, a string, a boolean or a time");
+  const Value count = site.args.size() > 1 ? fold_argument(site, 1, TypeId::int32) : Value::of_integer(5);
+  if (count.is_null() || count.integer() <= 0) fail(count.is_null() ? "APPROX_TOP_K_NULL_ARG" : "APPROX_TOP_K_NON_POSITIVE_ARG", "`approx_top_k` needs a positive k");
+  site.args = {bind_call("struct", {site.args[0]}, site.environment)};
+  return typed_call(site, Type::array(Type::structure({{"item", item}, {"count", TypeId::int64, false}}), false), false, count);
 }
 
-/// One group's values, by their rank in ascending order.
-class Ranked {
- public:
-  /// Without `frequencies`, each value counts once.
-  Ranked(std::span<double> values, const Vector* frequencies, std::uint32_t first) : values_(values) {
-    size_ = frequencies == nullptr ? std::ssize(values) : 0;
-    if (frequencies == nullptr) return;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const std::int64_t frequency = frequencies->is_null(first + i) ? 0 : frequencies->at<std::int64_t>(first + i);
-      if (frequency < 0) fail("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", fmt::format("a frequency is {}", frequency));
-      if (frequency > 0) ends_.emplace_back(values[i], frequency);
-    }
-    std::ranges::sort(ends_, sql_less<double>, &Weighted::first);
-    for (Weighted& value : ends_) {
-      if (__builtin_add_overflow(size_, value.second, &size_))
-        fail("ARITHMETIC_OVERFLOW", "the frequencies overflow BIGINT");
-      value.second = size_;
-    }
-  }
-
-  [[nodiscard]] std::int64_t size() const { return size_; }
-  [[nodiscard]] double at(std::int64_t rank) {
-    if (!ends_.empty()) return std::ranges::upper_bound(ends_, rank, {}, &Weighted::second)->first;
-    const auto less = [](double a, double b) { return sql_less(a, b); };
-    if (rank == settled_ + 1) return *std::min_element(values_.begin() + rank, values_.end(), less);
-    if (rank == settled_ - 1) return *std::max_element(values_.begin(), values_.begin() + settled_, less);
-    if (rank != settled_) std::nth_element(values_.begin(), values_.begin() + rank, values_.end(), less);
-    settled_ = rank;
-    return values_[rank];
-  }
-
- private:
-  using Weighted = std::pair<double, std::int64_t>;
-
-  std::span<double> values_;
-  std::vector<Weighted> ends_;  // each value, and the rank after its last copy
-  std::int64_t size_;
-  std::int64_t settled_ = -1;  // the values are partitioned around it
-};
-
-double percentile_of(Ranked& values, double fraction, bool descending, bool discrete) {
-  const std::int64_t last = values.size() - 1;
-  const auto at = [&](double position) {
-    const std::int64_t rank =
-        position >= static_cast<double>(last) ? last : static_cast<std::int64_t>(std::max(position, 0.0));
-    return values.at(descending ? last - rank : rank);
-  };
-  if (discrete) return at(std::ceil(fraction * static_cast<double>(values.size())) - 1);
-  const double position = fraction * static_cast<double>(last);
-  const double lower = at(std::floor(position));
-  const double higher = at(std::ceil(position));
-  if (sql_equal(lower, higher)) return lower;
-  return (std::ceil(position) - position) * lower + (position - std::floor(position)) * higher;
-}
-
-std::unique_ptr<Aggregator> make_percentile(const Expr& call, const Environment& /*environment*/) {
-  return make_collector(call, [call](const VectorPtr& lists, Arguments columns) {
-    const bool descending = call.value.list()[1].boolean();
-    const bool discrete = call.name == "percentile_disc";
-    std::vector<double> reals = reals_of(*columns[0]);
-    VectorBuilder out(call.type, lists->size);
-    for (std::size_t group = 0; group < lists->size; ++group) {
-      const auto [first, count] = lists->at<ListEntry>(group);
-      Ranked values({reals.data() + first, count}, columns.size() > 1 ? columns[1].get() : nullptr, first);
-      out.add_value(values.size() == 0 ? Value() : map_fractions(call.value.list()[0], [&](double fraction) {
-        return value_of_real(percentile_of(values, fraction, descending, discrete), columns[0]->type);
-      }));
-    }
-    return out.finish();
+std::unique_ptr<Aggregator> make_top(const Expr& call, const Environment& /*environment*/) {
+  return make_tally(call, [call](const VectorPtr& lists, Arguments columns) {
+    const VectorPtr items = make_struct(call.type.child(), std::array{columns[0]->children[0], columns[1]}, columns[1]->size);
+    const auto* const counts = columns[1]->values<std::int64_t>();
+    return pick_lists(call.type, {&items, 1}, {}, lists->size, [&](std::size_t group, Places& places) {
+      const ListEntry all = lists->at<ListEntry>(group);
+      const auto kept = std::min<std::int64_t>(all.count, call.value.integer());
+      append_places(places, all);
+      const auto first = places.end() - all.count;
+      std::partial_sort(first, first + kept, places.end(), [&](std::uint32_t a, std::uint32_t b) {
+        return counts[a] != counts[b] ? counts[a] > counts[b] : compare_rows(*items, a, *items, b) < 0;
+      });
+      places.erase(first + kept, places.end());
+    });
   });
 }
 
 }  // namespace
 
 void add_collection_functions(Functions& functions) {
-  add_aggregate(functions, "collect_list(value)", "An array of the values that are not null.", 1, 1, bind_collect,
-                make_list)
+  add_aggregate(functions, "collect_list(value)", "An array of the values that are not null.", 1, 1, bind_collect, make_list)
       .aliases = {"array_agg"};
-  add_aggregate(functions, "collect_set(value)", "An array of the distinct values that are not null.", 1, 1,
-                bind_collect, make_set);
-  add_aggregate(functions, "median(x)", "The exact median.", 1, 1, bind_percentile, make_percentile);
-  add_aggregate(functions, "percentile(x, fractions[, frequency])",
-                "The exact percentile, interpolated, for a fraction or each of an array.", 2, 3, bind_percentile,
-                make_percentile);
-
-  const std::size_t first_ordered = functions.size();
-  add_aggregate(functions, "listagg(text[, separator]) [WITHIN GROUP (ORDER BY key, ...)]", "The values as one string.",
-                1, 2, bind_listagg, make_listagg)
-      .aliases = {"string_agg"};
+  add_aggregate(functions, "collect_set(value)", "An array of the distinct values that are not null.", 1, 1, bind_collect,
+                make_set);
+  Function& listagg = add_aggregate(functions, "listagg(text[, separator]) [WITHIN GROUP (ORDER BY key, ...)]", "The values as one string.", 1,
+                2, bind_listagg, make_listagg);
+  listagg.aliases = {"string_agg"};
+  listagg.takes_within_group = true;
   add_aggregate(functions, "mode(value[, deterministic])", "The most frequent value; of several, the least.", 0, 2,
-                bind_mode, make_mode);
-  add_aggregate(functions, "percentile_cont(fraction) WITHIN GROUP (ORDER BY x)", "The exact percentile, interpolated.",
-                1, 1, bind_percentile, make_percentile);
-  add_aggregate(functions, "percentile_disc(fraction) WITHIN GROUP (ORDER BY x)",
-                "The first value at which so much of the group is reached.", 1, 1, bind_percentile, make_percentile);
-  for (Function& function : std::span(functions).subspan(first_ordered)) function.takes_within_group = true;
+                bind_mode, make_mode).takes_within_group = true;
+  add_aggregate(functions, "approx_top_k(value[, k[, tracked]])", "The k most frequent values, 5 by default, with their exact counts.", 1, 3, bind_top, make_top);
 }
 
 }  // namespace sluice::sql

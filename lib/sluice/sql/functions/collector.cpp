@@ -13,13 +13,14 @@
 #include "sluice/sql/functions/argument_checks.hpp"
 #include "sluice/sql/functions/lists.hpp"
 #include "sluice/sql/types/decimal.hpp"
+#include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
 namespace {
 
 /// Appends rows of all groups to one pool, and sorts them by group when they are asked for. A state is an array of
 /// structs.
-class Collector : public Aggregator {
+class Collector : public SlidingAggregator {
  public:
   Collector(const Schema& columns, FinishLists finish)
       : pool_(Type::structure(columns)), state_(Type::array(pool_.type())), finish_(std::move(finish)) {}
@@ -32,7 +33,8 @@ class Collector : public Aggregator {
     pool_ = VectorBuilder(pool_.type());
     owners_.clear();
     starts_.clear();
-  }
+ slid_ = nullptr;
+ }
 
   void add(const std::uint32_t* groups, Arguments args, std::size_t rows) override {
     Places kept;
@@ -57,6 +59,15 @@ class Collector : public Aggregator {
       owners.resize(places.size(), groups == nullptr ? 0 : groups[row]);
     }
     append(owners, *states[0]->children[0], places);
+  }
+
+  void slide(std::span<const GroupRun> runs) override {
+    const NewVector out = make_vector(state_, runs.size());
+    out->children = lists(0, groups_)->children;
+    std::ranges::transform(runs, out->values<ListEntry>(), [this](GroupRun run) {
+      return ListEntry{starts_[run.begin], starts_[run.end] - starts_[run.begin]};
+    });
+    slid_ = out;
   }
 
   void states(std::size_t first, std::size_t count, std::vector<VectorPtr>& out) override {
@@ -91,6 +102,7 @@ class Collector : public Aggregator {
   }
 
   VectorPtr lists(std::size_t first, std::size_t count) {
+ if (slid_) return slice(slid_, first, count);
     sort_by_group();
     const NewVector out = make_vector(state_, count);
     for (std::size_t i = 0; i < count; ++i)
@@ -107,11 +119,14 @@ class Collector : public Aggregator {
   std::size_t groups_ = 0;
   Places starts_;  // of each group in order_
   Places order_;
+ VectorPtr slid_;
 };
 
 class Tally final : public Collector {
  public:
   using Collector::Collector;
+
+ [[nodiscard]] bool can_slide() const override { return false; }
 
   void resize(std::size_t count) override {
     Collector::resize(count);
@@ -181,6 +196,17 @@ std::unique_ptr<Aggregator> make_collector(const Expr& call, FinishLists finish)
 
 std::unique_ptr<Aggregator> make_tally(const Expr& call, FinishLists finish) {
   return std::make_unique<Tally>(Schema{{"value", call.args[0]->type}, {"count", TypeId::int64}}, std::move(finish));
+}
+
+bool take_group_order(CallSite& site) {
+  if (site.within_group.empty())
+    fail("INVALID_WITHIN_GROUP_EXPRESSION.WITHIN_GROUP_MISSING",
+         fmt::format("`{}` needs WITHIN GROUP (ORDER BY ...)", site.name));
+  if (site.within_group.size() > 1 || (site.name == "mode" && !site.args.empty()))
+    fail("INVALID_WITHIN_GROUP_EXPRESSION.WRONG_NUM_ORDERINGS",
+         fmt::format("`{}` takes its values from the one key of WITHIN GROUP", site.name));
+  site.args.insert(site.args.begin(), site.within_group[0].expr);
+  return site.within_group[0].descending;
 }
 
 Value take_fractions(CallSite& site, std::size_t index) {

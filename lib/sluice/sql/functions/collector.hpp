@@ -5,12 +5,16 @@
 namespace sluice::sql {
 
 /// Makes the results of some groups. `lists` has an array for each group, and `columns` the elements of those.
+/// The arrays of a window's frames overlap, and neither of their ends ever decreases.
 using FinishLists = std::function<VectorPtr(const VectorPtr& lists, Arguments columns)>;
 
 /// Keeps, in order, the rows whose first argument is not null. There is a column for each argument.
 [[nodiscard]] std::unique_ptr<Aggregator> make_collector(const Expr& call, FinishLists finish);
 /// The columns are the distinct values of its one argument but null, and how many times each came, as a bigint.
 [[nodiscard]] std::unique_ptr<Aggregator> make_tally(const Expr& call, FinishLists finish);
+
+/// Makes the one key of WITHIN GROUP the first argument. Returns whether it descends.
+bool take_group_order(CallSite& site);
 
 // What the exact and the approximate percentiles share.
 

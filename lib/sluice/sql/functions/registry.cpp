@@ -46,17 +46,18 @@ void add_identifier_functions(Functions& functions);
 // Nested values, aggregates and windows.
 void add_sum_functions(Functions& functions);
 void add_choice_functions(Functions& functions);
+void add_moment_functions(Functions& functions);
+void add_collection_functions(Functions& functions);
+void add_percentile_functions(Functions& functions);
+void add_sketch_functions(Functions& functions);
+void add_window_functions(Functions& functions);
 void add_array_functions(Functions& functions);
+void add_sequence_functions(Functions& functions);
 void add_array_lookup_functions(Functions& functions);
 void add_map_functions(Functions& functions);
 void add_struct_functions(Functions& functions);
 void add_higher_order_functions(Functions& functions);
 void add_generator_functions(Functions& functions);
-void add_window_functions(Functions& functions);
-void add_moment_functions(Functions& functions);
-void add_collection_functions(Functions& functions);
-void add_sketch_functions(Functions& functions);
-void add_sequence_functions(Functions& functions);
 void add_json_path_functions(Functions& functions);
 
 namespace {
@@ -99,17 +100,18 @@ struct Registry {
     // Nested values, aggregates and windows.
     add("Aggregates", add_sum_functions);
     add("Aggregates", add_choice_functions);
+    add("Aggregates", add_moment_functions);
+    add("Aggregates", add_collection_functions);
+    add("Aggregates", add_percentile_functions);
+    add("Aggregates", add_sketch_functions);
+    add("Window functions", add_window_functions);
     add("Arrays, maps and structs", add_array_functions);
+    add("Arrays, maps and structs", add_sequence_functions);
     add("Arrays, maps and structs", add_array_lookup_functions);
     add("Arrays, maps and structs", add_map_functions);
     add("Arrays, maps and structs", add_struct_functions);
     add("Higher-order functions", add_higher_order_functions);
     add("Generators", add_generator_functions);
-    add("Window functions", add_window_functions);
-    add("Aggregates", add_moment_functions);
-    add("Aggregates", add_collection_functions);
-    add("Aggregates", add_sketch_functions);
-    add("Arrays, maps and structs", add_sequence_functions);
     add("JSON", add_json_path_functions);
 
     // Records of JSON and CSV.

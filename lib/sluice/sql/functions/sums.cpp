@@ -256,7 +256,7 @@ class Sum final : public SlidingAggregator {
       Int128 value = totals_[first + row];
       if (averages_ && counts_[first + row] == 0)
         out.set_null(row);
-      else if (averages_ && value != kOverflowed)
+      else if (averages_ && value != kOverflowed && (is_decimal || (value >= least && value <= greatest)))
         value = average(value, counts_[first + row], factor);
       if (value < least || value > greatest) [[unlikely]] {
         if (!forgives_ && averages_ && is_decimal) fail_decimal_range("an average", result_);

@@ -118,7 +118,10 @@ VectorPtr FrameAggregate::compute(const RowSpans& frames) {
   distinct.end.resize(count);
 
   VectorPtr results = compute_distinct(distinct);
-  if (continues) results = concatenate(call_->type, std::array{last_result_, results});
+  if (continues) {
+ cover(bytes_of(*results));  // lists that shared their elements are about to be copied
+ results = concatenate(call_->type, std::array{last_result_, results});
+}
   last_frame_ = {begin, end};
   last_result_ = compact(slice(results, results->size - 1, 1));
   return results->size == rows ? results : take(results, places);
@@ -133,7 +136,7 @@ VectorPtr FrameAggregate::compute_distinct(const RowSpans& frames) {
   add_segments(cuts);
   if (frames_overlap_) {
     auto* const sliding = dynamic_cast<SlidingAggregator*>(segments_.get());
-    if (sliding == nullptr) return merge_runs(segments, runs);
+    if (sliding == nullptr || !sliding->can_slide()) return merge_runs(segments, runs);
     sliding->slide(runs);
   }
   return segments_->results(0, runs.size());
