@@ -38,7 +38,13 @@ NEIGHBOURS = [
 ]
 GROUPED = [
     *AGGREGATES,
-    *("sum(v * 10000000000000)", "sum(CAST(v AS DECIMAL(25, 3)))", "sum(CAST(v AS DOUBLE))", "min(s)", "max_by(id, -id)"),
+    *(
+        "sum(v * 10000000000000)",
+        "sum(CAST(v AS DECIMAL(25, 3)))",
+        "sum(CAST(v AS DOUBLE))",
+        "min(s)",
+        "max_by(id, -id)",
+    ),
     *("median(v)", "covar_pop(v, id)", "percentile_disc(0.3) WITHIN GROUP (ORDER BY v)"),
     ("size(collect_set(s))", "count(DISTINCT s)"),
     ("listagg(s, ',') WITHIN GROUP (ORDER BY id DESC)", "string_agg(s, ',' ORDER BY id DESC)"),
@@ -75,7 +81,9 @@ def main():
     pairs.append(digest(NEIGHBOURS, f"OVER ({BY_ID})"))
     pairs.append(digest(["rank()", "dense_rank()", "percent_rank()", "cume_dist()"], f"OVER ({BY_KEY})"))
     pairs += [digest([("percentile(v, 0.5)", "median(v)")], f"OVER ({FRAMES[i]})") for i in (0, 2, 3, 5)]
-    pairs.append(digest([("array_max(collect_set(id % 7 + id div 9000) OVER w)", "max(id % 7 + id // 9000) OVER w")], ""))
+    pairs.append(
+        digest([("array_max(collect_set(id % 7 + id div 9000) OVER w)", "max(id % 7 + id // 9000) OVER w")], "")
+    )
     pairs[-1] = [query[:-1] + f" WINDOW w AS ({FRAMES[3]}))" for query in pairs[-1]]
     pairs += [digest(GROUPED, "", group) for group in ("id * 0", "id % 5", "id % 9001")]
     for ranks in ("1", "3"):

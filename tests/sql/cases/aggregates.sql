@@ -43,3 +43,7 @@ SELECT approx_count_distinct(id % 300), approx_count_distinct(id), approx_count_
 SELECT approx_top_k(x), approx_top_k(x, 1) FROM VALUES ('a'), (NULL), ('b'), ('a'), (NULL), ('a') AS v(x);
 SELECT try_avg(y) FROM VALUES (INTERVAL 2147483647 MONTH), (INTERVAL 1 MONTH) AS v(y);
 SELECT histogram_numeric(id * id % 17, 4) FROM range(0, 30, 1, 1);
+SELECT bitmap_count(bitmap_or_agg(b)), bitmap_count(bitmap_and_agg(b)) FROM (SELECT bitmap_construct_agg(id % 50) AS b FROM range(120) GROUP BY id div 40);
+SELECT bitmap_construct_agg(32768);
+SELECT listagg(DISTINCT s) WITHIN GROUP (ORDER BY i) FROM t;
+SELECT percentile_cont(DISTINCT 0.5) WITHIN GROUP (ORDER BY i) FROM t;

@@ -53,3 +53,11 @@ SELECT path, get_json_object('{"a": [{"b": 1}, {"b": [2, [3]]}, {"c": "x\\ty"}],
     ('$.m[1][*]'), ('$.m[*][0]'), ('$.m[2]'), ('$.a[*].b[*]'), ('$.*'), ('a'), ('$.'), (NULL) AS v(path);
 SELECT j, json_array_length(j), json_object_keys(j), get_json_object(j, '$')
   FROM VALUES ('[1, [2], {}]'), ('{\'a\': 1e2, "b": 123456789012345678901234}'), ('[1,'), (''), ('[01]'), ('{} x'), ('"s"'), (NULL) AS v(j);
+SELECT zip_with(array(1), array('a'), (x, y) -> (y, x)), array_distinct(array(0D, -0D, 0D, double('nan'), double('nan')));
+SELECT count(*), sum(hash(array_union(a, b), array_except(b, a), array_sort(b, (x, y) -> length(y) - length(x)), slice(a, -2, 2))),
+  sum(hash(aggregate(a, '', (s, x) -> concat(right(s, 15), x)), zip_with(a, b, (x, y) -> x < y), array_insert(b, -2, string(id)))),
+  sum(hash(map_entries(map_zip_with(map_from_arrays(a, a), map('3', id), (k, x, y) -> struct(x, y))), exists(b, x -> x = a[0])))
+  FROM (SELECT id, transform(sequence(id % 5, id % 9), x -> repeat(string(x), int(x * 3 + 1))) AS a,
+          if(id % 7 = 0, NULL, transform(sequence(0, id % 4), x -> nullif(repeat(string(x), int(x * 3 + 1)), '0'))) AS b
+        FROM range(10000))
+  WHERE id % 3 > 0;

@@ -23,3 +23,5 @@ SELECT ntile(0) OVER (ORDER BY id) FROM t;
 SELECT lag(v, id) OVER (ORDER BY id) FROM t;
 SELECT nth_value(v, 0) OVER (ORDER BY id) FROM t;
 SELECT rank() OVER () FROM t;
+SELECT id, listagg(string(v), '-') OVER w, percentile(v, array(0.2, 1), o) OVER w, approx_count_distinct(o) OVER w, percentile_approx(v, 0.5) OVER w FROM t
+  WINDOW w AS (ORDER BY id ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING);

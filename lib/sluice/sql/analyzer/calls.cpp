@@ -33,6 +33,9 @@ void check_modifiers(const Function* function, const expr::Call& written) {
   forbid(written.ignore_nulls.value_or(false) && (function == nullptr || !function->takes_ignore_nulls),
          "IGNORE NULLS");
   forbid(!written.within_group.empty() && (function == nullptr || !function->takes_within_group), "WITHIN GROUP");
+  if (written.distinct && !written.within_group.empty() && function->name != "listagg")
+    fail("INVALID_WITHIN_GROUP_EXPRESSION.DISTINCT_UNSUPPORTED",
+         fmt::format("`{}` cannot take both DISTINCT and WITHIN GROUP", written.name));
   if (written.over && !aggregates && (function == nullptr || function->kind != Function::Kind::window))
     fail("UNSUPPORTED_EXPR_FOR_WINDOW", fmt::format("`{}` is no window or aggregate function", written.name));
 }
@@ -198,6 +201,11 @@ ExprPtr Binder::bind_aggregate(const Function& function, const syntax::Expressio
   // A function may be bound as an expression of several aggregates.
   return rewrite(sql::bind_call(std::move(site)), [&](const ExprPtr& part) {
     if (part->kind != Expr::Kind::call || function_of(*part).kind != Function::Kind::aggregate) return part;
+    if (written.distinct && !written.within_group.empty() &&
+        (part->args.size() != 2 || !equivalent(part->args[0], part->args[1])))
+      fail("INVALID_WITHIN_GROUP_EXPRESSION.MISMATCH_WITH_DISTINCT_INPUT",
+           fmt::format("with DISTINCT, `{}` can be ordered only by its values, which must be strings or binary",
+                       written.name));
     Aggregation aggregation{new_attribute(spell(expression, spellings_), part->type, part->nullable), part,
                             written.distinct, filter};
     if (outer_count == 0) return add_aggregation(std::move(aggregation));

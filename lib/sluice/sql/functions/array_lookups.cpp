@@ -151,7 +151,7 @@ ExprPtr bind_overlap(CallSite& site) {
 VectorPtr overlap(const Type& type, Arguments args, std::size_t rows) {
   const ElementPool pool(args);
   const Vector& values = *pool.children()[0];
-  PlaceSet left(values);
+  PlaceSet left(values, true);
   return answer_each<std::int8_t>(type, args, rows, [&](std::size_t row, ListEntry) -> std::optional<bool> {
     const ListEntry a = pool.elements(0, row);
     const ListEntry b = pool.elements(1, row);

@@ -29,7 +29,7 @@ class Fold final : public SlidingAggregator {
     if (present.size == 0) return;
     const std::span values(present.values<T>(), present.size);
     T* const folds = folds_.data();
- const std::uint32_t* const of_row = present.groups;
+    const std::uint32_t* const of_row = present.groups;
     if (groups == nullptr) {
       T fold = folds[0];
       for (const T value : values) fold = Combine()(fold, value);
@@ -252,7 +252,7 @@ ExprPtr bind_end(CallSite& site) {
   bool ignores_nulls = site.ignore_nulls.value_or(false);
   if (site.args.size() == 2) {
     if (!site.args[1]->type.is(TypeId::boolean)) fail_argument_type(site, 1, "BOOLEAN");
-    ignores_nulls = site.ignore_nulls.value_or(fold_present_argument(site, 1, TypeId::boolean).boolean());
+    ignores_nulls |= fold_present_argument(site, 1, TypeId::boolean).boolean();
     site.args.pop_back();
   }
   return typed_call(site, site.args[0]->type, true, ignores_nulls ? Value::of_integer(1) : Value());

@@ -114,16 +114,23 @@ std::unique_ptr<Aggregator> make_mode(const Expr& call, const Environment& /*env
 /// The call's value is how many to give. A tally passes over nulls, so it gets each value in a struct.
 ExprPtr bind_top(CallSite& site) {
   const Type item = site.args[0]->type;
-  if (item.is_nested() || item.is(TypeId::binary) || item.is(TypeId::null)) fail_argument_type(site, 0, "a number, a string, a boolean or a time");
+  if (item.is_nested() || item.is(TypeId::binary) || item.is(TypeId::null))
+    fail_argument_type(site, 0, "a number, a string, a boolean or a time");
   const Value count = site.args.size() > 1 ? fold_argument(site, 1, TypeId::int32) : Value::of_integer(5);
-  if (count.is_null() || count.integer() <= 0) fail(count.is_null() ? "APPROX_TOP_K_NULL_ARG" : "APPROX_TOP_K_NON_POSITIVE_ARG", "`approx_top_k` needs a positive k");
+  if (count.is_null() || count.integer() <= 0)
+    fail(count.is_null() ? "APPROX_TOP_K_NULL_ARG" : "APPROX_TOP_K_NON_POSITIVE_ARG",
+         "`approx_top_k` needs a positive k");
+  if (site.args.size() > 2 && fold_present_argument(site, 2, TypeId::int32).integer() < count.integer())
+    fail("APPROX_TOP_K_MAX_ITEMS_TRACKED_LESS_THAN_K", "`approx_top_k` must track at least k values");
   site.args = {bind_call("struct", {site.args[0]}, site.environment)};
-  return typed_call(site, Type::array(Type::structure({{"item", item}, {"count", TypeId::int64, false}}), false), false, count);
+  return typed_call(site, Type::array(Type::structure({{"item", item}, {"count", TypeId::int64, false}}), false), false,
+                    count);
 }
 
 std::unique_ptr<Aggregator> make_top(const Expr& call, const Environment& /*environment*/) {
   return make_tally(call, [call](const VectorPtr& lists, Arguments columns) {
-    const VectorPtr items = make_struct(call.type.child(), std::array{columns[0]->children[0], columns[1]}, columns[1]->size);
+    const VectorPtr items =
+        make_struct(call.type.child(), std::array{columns[0]->children[0], columns[1]}, columns[1]->size);
     const auto* const counts = columns[1]->values<std::int64_t>();
     return pick_lists(call.type, {&items, 1}, {}, lists->size, [&](std::size_t group, Places& places) {
       const ListEntry all = lists->at<ListEntry>(group);
@@ -141,17 +148,20 @@ std::unique_ptr<Aggregator> make_top(const Expr& call, const Environment& /*envi
 }  // namespace
 
 void add_collection_functions(Functions& functions) {
-  add_aggregate(functions, "collect_list(value)", "An array of the values that are not null.", 1, 1, bind_collect, make_list)
+  add_aggregate(functions, "collect_list(value)", "An array of the values that are not null.", 1, 1, bind_collect,
+                make_list)
       .aliases = {"array_agg"};
-  add_aggregate(functions, "collect_set(value)", "An array of the distinct values that are not null.", 1, 1, bind_collect,
-                make_set);
-  Function& listagg = add_aggregate(functions, "listagg(text[, separator]) [WITHIN GROUP (ORDER BY key, ...)]", "The values as one string.", 1,
-                2, bind_listagg, make_listagg);
+  add_aggregate(functions, "collect_set(value)", "An array of the distinct values that are not null.", 1, 1,
+                bind_collect, make_set);
+  Function& listagg = add_aggregate(functions, "listagg(text[, separator]) [WITHIN GROUP (ORDER BY key, ...)]",
+                                    "The values as one string.", 1, 2, bind_listagg, make_listagg);
   listagg.aliases = {"string_agg"};
   listagg.takes_within_group = true;
   add_aggregate(functions, "mode(value[, deterministic])", "The most frequent value; of several, the least.", 0, 2,
-                bind_mode, make_mode).takes_within_group = true;
-  add_aggregate(functions, "approx_top_k(value[, k[, tracked]])", "The k most frequent values, 5 by default, with their exact counts.", 1, 3, bind_top, make_top);
+                bind_mode, make_mode)
+      .takes_within_group = true;
+  add_aggregate(functions, "approx_top_k(value[, k[, tracked]])",
+                "The k most frequent values, 5 by default, with their exact counts.", 1, 3, bind_top, make_top);
 }
 
 }  // namespace sluice::sql

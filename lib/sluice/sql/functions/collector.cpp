@@ -33,8 +33,8 @@ class Collector : public SlidingAggregator {
     pool_ = VectorBuilder(pool_.type());
     owners_.clear();
     starts_.clear();
- slid_ = nullptr;
- }
+    slid_ = nullptr;
+  }
 
   void add(const std::uint32_t* groups, Arguments args, std::size_t rows) override {
     Places kept;
@@ -102,7 +102,7 @@ class Collector : public SlidingAggregator {
   }
 
   VectorPtr lists(std::size_t first, std::size_t count) {
- if (slid_) return slice(slid_, first, count);
+    if (slid_) return slice(slid_, first, count);
     sort_by_group();
     const NewVector out = make_vector(state_, count);
     for (std::size_t i = 0; i < count; ++i)
@@ -119,14 +119,14 @@ class Collector : public SlidingAggregator {
   std::size_t groups_ = 0;
   Places starts_;  // of each group in order_
   Places order_;
- VectorPtr slid_;
+  VectorPtr slid_;
 };
 
 class Tally final : public Collector {
  public:
   using Collector::Collector;
 
- [[nodiscard]] bool can_slide() const override { return false; }
+  [[nodiscard]] bool can_slide() const override { return false; }
 
   void resize(std::size_t count) override {
     Collector::resize(count);

@@ -95,9 +95,12 @@ class Counted final : public Ranked {
 
  private:
   void count(std::uint32_t place, int sign) {
-    const std::int64_t frequency = frequencies_ == nullptr ? 1 : frequencies_->is_null(place) ? 0 : frequencies_->at<std::int64_t>(place);
+    const std::int64_t frequency = frequencies_ == nullptr        ? 1
+                                   : frequencies_->is_null(place) ? 0
+                                                                  : frequencies_->at<std::int64_t>(place);
     if (frequency < 0) fail("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", fmt::format("a frequency is {}", frequency));
-    if (__builtin_add_overflow(size_, sign * frequency, &size_)) fail("ARITHMETIC_OVERFLOW", "the frequencies overflow BIGINT");
+    if (__builtin_add_overflow(size_, sign * frequency, &size_))
+      fail("ARITHMETIC_OVERFLOW", "the frequencies overflow BIGINT");
     for (std::size_t node = nodes_[place]; node < tree_.size(); node += node & -node) tree_[node] += sign * frequency;
   }
 
@@ -121,7 +124,8 @@ std::unique_ptr<Ranked> rank_values(const Vector& lists, Arguments columns) {
 double percentile_of(Ranked& values, std::int64_t size, double fraction, bool descending, bool discrete) {
   const std::int64_t last = size - 1;
   const auto at = [&](double position) {
-    const std::int64_t rank = position >= static_cast<double>(last) ? last : static_cast<std::int64_t>(std::max(position, 0.0));
+    const std::int64_t rank =
+        position >= static_cast<double>(last) ? last : static_cast<std::int64_t>(std::max(position, 0.0));
     return values.at(descending ? last - rank : rank);
   };
   if (discrete) return at(std::ceil(fraction * static_cast<double>(size)) - 1);
@@ -155,10 +159,12 @@ void add_percentile_functions(Functions& functions) {
   add_aggregate(functions, "percentile(x, fractions[, frequency])",
                 "The exact percentile, interpolated, for a fraction or each of an array.", 2, 3, bind_percentile,
                 make_percentile);
-  add_aggregate(functions, "percentile_cont(fraction) WITHIN GROUP (ORDER BY x)", "The exact percentile, interpolated.", 1,
-                1, bind_percentile, make_percentile).takes_within_group = true;
+  add_aggregate(functions, "percentile_cont(fraction) WITHIN GROUP (ORDER BY x)", "The exact percentile, interpolated.",
+                1, 1, bind_percentile, make_percentile)
+      .takes_within_group = true;
   add_aggregate(functions, "percentile_disc(fraction) WITHIN GROUP (ORDER BY x)",
-                "The first value at which so much of the group is reached.", 1, 1, bind_percentile, make_percentile).takes_within_group = true;
+                "The first value at which so much of the group is reached.", 1, 1, bind_percentile, make_percentile)
+      .takes_within_group = true;
 }
 
 }  // namespace sluice::sql

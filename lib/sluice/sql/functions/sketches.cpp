@@ -1,4 +1,4 @@
-// Approximate aggregates, whose states stay small however many rows they have seen.
+// Approximate aggregates and bitmaps, whose states stay small however many rows they have seen.
 #include <fmt/format.h>
 
 #include <array>
@@ -12,6 +12,7 @@
 #include "sluice/sql/functions/argument_checks.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/functions/collector.hpp"
+#include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -30,8 +31,9 @@ class Sketches final : public Aggregator {
   [[nodiscard]] std::vector<Type> state_types() const override { return {TypeId::binary}; }
 
   void resize(std::size_t count) override {
-    sketches_.resize(count, Sketch(call_.value));
-    if (count == 0) bytes_ = 0;
+    const Sketch empty(call_.value);
+    bytes_ = count == 0 ? 0 : bytes_ + (count - sketches_.size()) * empty.bytes();
+    sketches_.resize(count, empty);
   }
 
   void add(const std::uint32_t* groups, Arguments args, std::size_t rows) override {
@@ -321,6 +323,38 @@ class Histogram {
   std::vector<Item> bins_;
 };
 
+/// A set of positions, which is given them one by one or as other bitmaps. The call's value says whether it intersects.
+template <class Input>
+class Bitmap {
+ public:
+  using Item = char;
+
+  explicit Bitmap(const Value& intersects)
+      : intersects_(intersects.boolean()), bits_(kBytes, intersects_ ? '\xFF' : '\0') {}
+  static const Input* inputs(const Vector& values) { return values.values<Input>(); }
+
+  void add(std::int64_t position) {
+    if (position < 0 || position / 8 >= std::ssize(bits_))
+      fail("INVALID_BITMAP_POSITION", fmt::format("a bitmap has no position {}: it has {} bits", position, 8 * kBytes));
+    bits_[position / 8] = static_cast<char>(bits_[position / 8] | 1 << position % 8);
+  }
+  void add(const Text& other) { merge(other.view()); }
+  void merge(std::span<const char> other) {
+    for (std::size_t i = 0; i < kBytes; ++i) {
+      const char theirs = i < other.size() ? other[i] : '\0';
+      bits_[i] = static_cast<char>(intersects_ ? bits_[i] & theirs : bits_[i] | theirs);
+    }
+  }
+  [[nodiscard]] const std::vector<Item>& state() const { return bits_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_in(bits_); }
+  [[nodiscard]] Value result(const Expr& /*call*/) const { return Value::of_text({bits_.begin(), bits_.end()}); }
+
+ private:
+  static constexpr std::size_t kBytes = 4096;
+  bool intersects_;
+  std::vector<Item> bits_;
+};
+
 template <class Sketch>
 std::unique_ptr<Aggregator> make_sketches(const Expr& call, const Environment& /*environment*/) {
   return std::make_unique<Sketches<Sketch>>(call);
@@ -365,6 +399,14 @@ ExprPtr bind_quantiles(CallSite& site) {
                     Value::of_list({fractions, accuracy}));
 }
 
+ExprPtr bind_bitmap(CallSite& site) {
+  if (site.name == "bitmap_construct_agg")
+    coerce_argument(site, 0, TypeId::int64);
+  else if (!site.args[0]->type.is(TypeId::binary))
+    fail_argument_type(site, 0, "BINARY");
+  return typed_call(site, TypeId::binary, false, Value::of_integer(site.name == "bitmap_and_agg"));
+}
+
 ExprPtr bind_histogram(CallSite& site) {
   const Type type = coerce_measure(site);
   const Value bins = take_count(site, 2);
@@ -383,6 +425,12 @@ void add_sketch_functions(Functions& functions) {
       .aliases = {"approx_percentile"};
   add_aggregate(functions, "histogram_numeric(x, bins)", "The centres and heights of so many uneven bins.", 2, 2,
                 bind_histogram, make_sketches<Histogram>);
+  add_aggregate(functions, "bitmap_construct_agg(position)", "A bitmap of positions from 0 to 32767.", 1, 1,
+                bind_bitmap, make_sketches<Bitmap<std::int64_t>>);
+  add_aggregate(functions, "bitmap_or_agg(bitmap)", "The union of bitmaps.", 1, 1, bind_bitmap,
+                make_sketches<Bitmap<Text>>);
+  add_aggregate(functions, "bitmap_and_agg(bitmap)", "The intersection of bitmaps.", 1, 1, bind_bitmap,
+                make_sketches<Bitmap<Text>>);
 }
 
 }  // namespace sluice::sql

@@ -119,9 +119,9 @@ VectorPtr FrameAggregate::compute(const RowSpans& frames) {
 
   VectorPtr results = compute_distinct(distinct);
   if (continues) {
- cover(bytes_of(*results));  // lists that shared their elements are about to be copied
- results = concatenate(call_->type, std::array{last_result_, results});
-}
+    cover(bytes_of(*results));  // lists that shared their elements are about to be copied
+    results = concatenate(call_->type, std::array{last_result_, results});
+  }
   last_frame_ = {begin, end};
   last_result_ = compact(slice(results, results->size - 1, 1));
   return results->size == rows ? results : take(results, places);
