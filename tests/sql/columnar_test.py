@@ -12,7 +12,6 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset
-import pyarrow.feather
 import pyarrow.orc
 import pyarrow.parquet as pq
 from answers import run_sluice
@@ -60,11 +59,13 @@ FLAT = pa.table(
         "d18": column(pa.decimal128(18, 3), decimal(18, 3), 0.1),
         "d25": column(pa.decimal128(25, 0), decimal(25, 0)),
         "d38": column(pa.decimal128(38, 10), decimal(38, 10), 0.1),
-        "label": column(pa.string(), lambda row: None if row % 5000 > 3000 else rng.choice(["", "x", "a longer label"])),
+        "label": column(
+            pa.string(), lambda row: None if row % 5000 > 3000 else rng.choice(["", "x", "a longer label"])
+        ),
         "words": column(pa.string(), word, 0.2),
         "bytes": column(pa.binary(), lambda _: rng.randbytes(rng.randrange(20)), 0.1),
         "day": column(pa.date32(), lambda _: rng.randrange(-700_000, 2_900_000), 0.1),
-        "instant": column(INSTANT, lambda _: rng.randrange(-(10**15), 4 * 10**15), 0.1),
+        "instant": column(INSTANT, lambda row: rng.randrange(10**15) if row % 2 else -row * 10**11, 0.1),
     }
 )
 FLAT = FLAT.cast(pa.schema(field.with_nullable(field.name not in ("id", "small")) for field in FLAT.schema))
@@ -74,7 +75,9 @@ NESTED = pa.table(
     {
         "pairs": column(pa.list_(PAIR), some(lambda row: {"n": row, "s": some(word)(row)}), 0.1, 5000),
         "id": column(pa.int64(), lambda row: row, rows=5000),
-        "index": column(pa.map_(pa.string(), INSTANT), lambda row: [(f"k{i}", i or None) for i in range(row % 3)], 0.1, 5000),
+        "index": column(
+            pa.map_(pa.string(), INSTANT), lambda row: [(f"k{i}", i or None) for i in range(row % 3)], 0.1, 5000
+        ),
         "pick": column(pa.int32(), lambda _: rng.randrange(1000), rows=5000),
         "pair": column(PAIR, lambda row: {"n": row % 4 or None, "s": some(word)(row)}, 0.3, 5000),
     }
@@ -142,10 +145,14 @@ class Script:
         self.steps.append((statement, lambda reply: "error" not in reply))
 
     def rows(self, query, expected):
-        self.steps.append((query, lambda reply: sorted(reply.get("rows", [["?"]]), key=str) == sorted(expected, key=str)))
+        self.steps.append(
+            (query, lambda reply: sorted(reply.get("rows", [["?"]]), key=str) == sorted(expected, key=str))
+        )
 
     def error(self, statement, *words):
-        self.steps.append((statement, lambda reply: all(w in reply.get("error", "") + reply.get("message", "") for w in words)))
+        self.steps.append(
+            (statement, lambda reply: all(w in reply.get("error", "") + reply.get("message", "") for w in words))
+        )
 
     def writes(self, query, expected, target="arrow", options=""):
         """pyarrow finds `expected` in the files that the query is written to."""
@@ -167,7 +174,11 @@ class Script:
 
     def run(self, ranks):
         replies = run_sluice(["sluice", "sql", "-n", str(ranks)], [], [statement for statement, _ in self.steps])
-        failed = [(statement, reply) for (statement, check), reply in zip(self.steps, replies) if not check(reply)]
+        failed = [
+            (statement, reply)
+            for (statement, check), reply in zip(self.steps, replies, strict=True)
+            if not check(reply)
+        ]
         for statement, reply in failed:
             print(f"on {ranks} ranks: {statement}\n  {str(reply)[:600]}")
         return not failed
@@ -177,6 +188,11 @@ def saved(script, write, table, **options):
     path = script.path()
     write(table, path, **options)
     return path
+
+
+def write_ipc(table, path, compression=None):
+    with pa.ipc.new_file(path, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as writer:
+        writer.write_table(table, max_chunksize=4500)
 
 
 def write_stream(table, path):
@@ -198,7 +214,7 @@ def reading(script):
     for table in FLAT, NESTED:
         for source, path in [
             ("orc", saved(script, pyarrow.orc.write_table, table, stripe_size=200_000)),
-            ("arrow", saved(script, pyarrow.feather.write_feather, table, chunksize=4500)),
+            ("arrow", saved(script, write_ipc, table, compression="lz4")),
             ("arrow", saved(script, write_stream, table)),
         ]:
             script.writes(f"SELECT * FROM {source}.`{path}` WHERE pick < 600", table.filter(pc.field("pick") < 600))
@@ -206,27 +222,30 @@ def reading(script):
 
 
 def foreign_types(script):
-    stored, expected = {"id": [0, 1, 2]}, {"id": [0, 1, 2]}
-    for index, (values, kind, widened, *converted) in enumerate(FOREIGN):
-        stored[f"c{index}"] = pa.array([*values, None], kind)
-        expected[f"c{index}"] = pa.array([*(converted or [values])[0], None], widened)
-    for source, write in ("parquet", pq.write_table), ("arrow", pyarrow.feather.write_feather):
-        script.writes(f"SELECT * FROM {source}.`{saved(script, write, pa.table(stored))}`", pa.table(expected))
+    for values, kind, widened, *converted in FOREIGN:
+        stored = pa.table({"id": [0, 1, 2], "value": pa.array([*values, None], kind)})
+        expected = pa.table({"id": [0, 1, 2], "value": pa.array([*(converted or [values])[0], None], widened)})
+        for source, write in ("parquet", pq.write_table), ("arrow", write_ipc):
+            script.writes(f"SELECT * FROM {source}.`{saved(script, write, stored)}`", expected)
 
 
 def writing(script):
     for table in FLAT, NESTED:
-        script.view("arrow", saved(script, pyarrow.feather.write_feather, table))
+        script.view("arrow", saved(script, write_ipc, table))
         for target, codec in ("parquet", "snappy"), ("parquet", "zstd"), ("orc", "zlib"), ("arrow", "lz4"):
             script.writes("SELECT * FROM t", table, target, f"OPTIONS (compression '{codec}')")
     for target in "parquet", "orc", "arrow":
         path = script.path()
         values = "INTERVAL 3 MONTH a, array(INTERVAL 2 HOUR) b, TIMESTAMP_NTZ '0001-02-03 04:05:06' c"
         script.rows(f"INSERT OVERWRITE DIRECTORY '{path}' USING {target} SELECT {values}", [])
-        script.rows(f"SELECT * FROM {target}.`{path}`", [["INTERVAL '3' MONTH", "[INTERVAL '02' HOUR]", "0001-02-03 04:05:06"]])
+        script.rows(
+            f"SELECT * FROM {target}.`{path}`", [["INTERVAL '3' MONTH", "[INTERVAL '02' HOUR]", "0001-02-03 04:05:06"]]
+        )
         path = script.writes("SELECT id FROM t WHERE pick < 0", NESTED.select(["id"])[:0], target)
         script.rows(f"SELECT count(id) FROM {target}.`{path}`", [["0"]])
-        script.error(f"INSERT OVERWRITE DIRECTORY '{script.path()}' USING {target} OPTIONS (compression 'rar') SELECT 1", "rar")
+        script.error(
+            f"INSERT OVERWRITE DIRECTORY '{script.path()}' USING {target} OPTIONS (compression 'rar') SELECT 1", "rar"
+        )
     script.error(f"INSERT OVERWRITE DIRECTORY '{script.path()}' USING parquet SELECT make_interval(1) i", "`i`")
 
 
@@ -279,20 +298,28 @@ def differing_files(script):
 def distant_times(script):
     """A value that a format cannot give back must be an error, and not another value."""
     times = pa.table({"t": pa.array([datetime(9999, 12, 31, 1, 2, 3, 456789)], pa.timestamp("us"))})
-    query = f"SELECT * FROM orc.`{saved(script, pyarrow.orc.write_table, times)}`"
-    script.steps.append((query, lambda reply: "error" in reply or reply["rows"] == [["9999-12-31 01:02:03.456789"]]))
+    script.error(f"SELECT * FROM orc.`{saved(script, pyarrow.orc.write_table, times)}`", "1678 to 2261")
+    distant = ["9999-12-31 01:02:03.456789", "0001-01-01 00:00:00", "1969-12-31 23:59:59"]
+    for target in "parquet", "orc":
+        path = script.path()
+        query = f"SELECT t, map(1, t) m FROM (SELECT timestamp(s) t FROM explode(array{tuple(distant)}) v(s))"
+        script.rows(f"INSERT OVERWRITE DIRECTORY '{path}' USING {target} {query}", [])
+        script.rows(f"SELECT t, m[1] FROM {target}.`{path}`", [[text, text] for text in distant])
+    script.error(f"INSERT OVERWRITE DIRECTORY '{script.path()}' USING orc SELECT timestamp_micros(-1) t", "before 1970")
     legacy = pa.table({"day": [date(1000, 1, 1), date(2000, 1, 1)]}, metadata={"org.apache.spark.legacyDateTime": ""})
     script.error(f"SELECT * FROM parquet.`{saved(script, pq.write_table, legacy)}`", "legacy calendar")
     script.rows(f"SELECT * FROM parquet.`{saved(script, pq.write_table, legacy[1:])}`", [["2000-01-01"]])
 
 
 def damage(script, trials):
-    table = FLAT.select(["id", "flag", "runs", "price", "d18", "label", "words"])[:400].append_column("pair", NESTED["pair"][:400])
+    table = FLAT.select(["id", "flag", "runs", "price", "d18", "label", "words"])[:400].append_column(
+        "pair", NESTED["pair"][:400]
+    )
     for source, write, options in [
         ("parquet", pq.write_table, {"data_page_size": 500, "write_batch_size": 50, "store_schema": False}),
         ("parquet", pq.write_table, {"compression": "none", "data_page_version": "2.0", "use_dictionary": ["label"]}),
         ("orc", pyarrow.orc.write_table, {}),
-        ("arrow", pyarrow.feather.write_feather, {"compression": "uncompressed"}),
+        ("arrow", write_ipc, {}),
     ]:
         whole = saved(script, write, table, **options).read_bytes()
         for cut in 3, len(whole) - 9:
@@ -321,7 +348,7 @@ def large_file(script):
     for source, write, options in [
         ("parquet", pq.write_table, {"row_group_size": 140_000, "dictionary_pagesize_limit": 2**22}),
         ("orc", pyarrow.orc.write_table, {"stripe_size": 400_000}),
-        ("arrow", pyarrow.feather.write_feather, {}),
+        ("arrow", write_ipc, {}),
     ]:
         query = f"SELECT count(*), sum(id), sum(n) FROM {source}.`{saved(script, write, table, **options)}`"
         script.rows(query, [[str(rows), str(pc.sum(table["id"])), str(pc.sum(table["n"]))]])

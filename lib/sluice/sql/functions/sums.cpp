@@ -15,7 +15,7 @@ namespace {
 // With few groups, a row's total has often just been stored by the row before. So each group gets several totals for
 // the length of a batch, which the rows take turns at.
 constexpr std::size_t kLanes = 4;
-constexpr std::size_t kFewGroups = 64;
+
 constexpr std::size_t kLeastLaneRows = 512;
 // So many integers of so many bits cannot overflow a lane.
 constexpr std::size_t kMostLaneRows = std::size_t{1} << 15U;
@@ -256,7 +256,7 @@ class Sum final : public SlidingAggregator {
       Int128 value = totals_[first + row];
       if (averages_ && counts_[first + row] == 0)
         out.set_null(row);
-      else if (averages_ && value != kOverflowed)
+      else if (averages_ && value != kOverflowed && (is_decimal || (value >= least && value <= greatest)))
         value = average(value, counts_[first + row], factor);
       if (value < least || value > greatest) [[unlikely]] {
         if (!forgives_ && averages_ && is_decimal) fail_decimal_range("an average", result_);

@@ -78,6 +78,7 @@ ExpressionPtr star(Cursor& in, Name qualifier, std::size_t start) {
 }
 
 ExpressionPtr lambda(Cursor& in, std::size_t start) {
+  if (in.at("(") && in.at(")", 2)) in.fail_syntax("a lambda's one parameter, without brackets");
   Names parameters = in.at("(") ? in.identifier_list() : Names{in.identifier()};
   in.expect("->");
   return make_expression(expr::Lambda{std::move(parameters)}, {expression(in)}, start);
@@ -167,10 +168,8 @@ ExpressionPtr like_predicate(Cursor& in, const ExpressionPtr& value, bool negate
 ExpressionPtr is_predicate(Cursor& in, const ExpressionPtr& value) {
   const Offset start = value->offset;
   const bool negate = in.accept("NOT");
-  const std::string test = negate ? "isnotnull" : "isnull";
-  if (in.accept("NULL")) return call(test, {value}, start);
-  // The "not" is there to refuse what is no boolean.
-  if (in.accept("UNKNOWN")) return call(test, {negated(true, value)}, start);
+  if (in.accept("NULL")) return call(negate ? "isnotnull" : "isnull", {value}, start);
+  if (in.accept("UNKNOWN")) return negated(negate, call("isunknown", {value}, start));
   if (in.at_any({"TRUE", "FALSE"})) return negated(negate, call("<=>", {value, literal_if_any(in)}, start));
   if (!in.accept("DISTINCT FROM")) in.fail_syntax("NULL, TRUE, FALSE, UNKNOWN or DISTINCT FROM");
   return negated(!negate, call("<=>", {value, value_expression(in)}, start));
@@ -246,6 +245,7 @@ ExpressionPtr named_expression(Cursor& in) {
   ExpressionPtr value = expression(in);
   const bool has_names = in.at("(") && in.peek(1).is_name() && in.at_any({",", ")"}, 2);
   if (!in.accept("AS") && !has_names && (!in.peek().is_name() || at_clause(in))) return value;
+  if (in.at("-", 1)) in.fail("INVALID_IDENTIFIER", "a name with a hyphen needs backquotes");
   const Offset start = value->offset;
   return make_expression(expr::Alias{in.at("(") ? in.identifier_list() : Names{in.identifier()}}, {std::move(value)},
                          start);
