@@ -73,6 +73,7 @@ if(TARGET Sluice::sql)
   sluice_test_program(sluice-sql-tests sql/*_test.cpp support/job_main.cpp)
   target_link_libraries(sluice-sql-tests PRIVATE Sluice::sql sluice-sql-dependencies)
   target_compile_options(sluice-sql-tests PRIVATE -O0) # the library does the work
+  target_compile_definitions(sluice-sql-tests PRIVATE SLUICE_DOCS="${PROJECT_SOURCE_DIR}/docs")
   sluice_test(sql/1x2 600 sluice run -n 1 --slots 2 sluice-sql-tests)
   sluice_test(sql/3x1 600 sluice run -n 3 --slots 1 sluice-sql-tests)
 

@@ -36,6 +36,15 @@ browse "file://$scratch/large.html"
 expect_in dom '<b>100,000</b>tasks'
 expect_in dom 'weightiest of 25,000'
 
+if type -P sluice-sql >/dev/null; then
+  expect_status 0 sluice sql --event-log query.log -e "SELECT id % 7, count(*), '<img>' FROM range(300000) GROUP BY 1"
+  expect_status 0 sluice report query.log -o query.html
+  browse "file://$scratch/query.html"
+  expect_in dom 'partial_count(1)'
+  expect_in dom '<td class="">300,000</td>'
+  if grep '<img' dom; then fail 'a query became markup'; fi
+fi
+
 name='</script><script>document.write(6*7+"!")</script><img src=x onerror=alert(1)><!--{{data}}'
 expect_status 0 sluice run --slots 2 --event-log log sluice-scenarios eventful "$name"
 expect_status 0 sluice report log -o page.html

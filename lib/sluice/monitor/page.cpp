@@ -25,6 +25,7 @@ constexpr std::string_view kDataMark = "{{data}}";
 constexpr std::size_t kMostChartBars = 110'000;
 constexpr std::size_t kMostRows = 500;
 constexpr std::size_t kMostFailures = 50;
+constexpr std::size_t kMostQueries = 50;
 constexpr std::size_t kMostCurves = 24;
 constexpr std::size_t kMostCurvePoints = 400;
 constexpr std::size_t kLongestText = 500;
@@ -93,7 +94,7 @@ class PageData {
             {"findings", findings()}, {"groups", groups()},
             {"jobs", jobs()},         {"stages", stages()},
             {"timeline", timeline()}, {"curves", curves()},
-            {"caches", caches()},     {"ranks", ranks()},
+            {"queries", queries()}, {"caches", caches()},     {"ranks", ranks()},
             {"failures", failures()}};
   }
 
@@ -113,6 +114,7 @@ class PageData {
             {"jobs", run_.jobs.size()},
             {"stages", run_.stages.size()},
             {"groups", groups_.size()},
+            {"queries", run_.queries.size()},
             {"caches", run_.caches.size()},
             {"tasks", run_.attempts()},
             {"failures", run_.failures.size()}};
@@ -237,6 +239,22 @@ class PageData {
       }
       all.insert(all.begin(),
                  Json{{"stage", at->first}, {"name", brief(at->second.about.name)}, {"points", std::move(points)}});
+    }
+    return all;
+  }
+
+  /// The slowest first.
+  [[nodiscard]] Json queries() const {
+    std::vector<const event::QueryEnded*> slowest;
+    slowest.reserve(run_.queries.size());
+    for (const event::QueryEnded& query : run_.queries) slowest.push_back(&query);
+    std::ranges::stable_sort(slowest, std::greater(), &event::QueryEnded::seconds);
+    Json all = Json::array();
+    for (const event::QueryEnded* query : std::span(slowest).first(std::min(slowest.size(), kMostQueries))) {
+      Json plan = Json::array();
+      for (const PlanOperator& line : std::span(query->plan).first(std::min(query->plan.size(), kMostRows)))
+        plan.push_back({{"depth", line.depth}, {"text", brief(line.text)}, {"rows", line.rows}, {"seconds", rounded(line.seconds)}});
+      all.push_back({{"title", brief(query->title)}, {"seconds", rounded(query->seconds)}, {"plan", std::move(plan)}});
     }
     return all;
   }

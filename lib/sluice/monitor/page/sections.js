@@ -2,6 +2,7 @@
 
 let data = JSON.parse(document.getElementById("data").textContent);
 let chosen = null;  // {job, stage}, once the reader has picked one
+let chosenQuery = 0;
 const timeline = new Timeline(chooseStage);
 
 const findStage = id => data.stages.find(stage => stage.id === id);
@@ -77,6 +78,24 @@ function showGroups() {
       ["Spilled", group => size(group.total.spill)]])]);
 }
 
+/** The queries, and the plan of the chosen one: at first, the slowest. */
+function showQueries() {
+  const query = data.queries[chosenQuery];
+  if (!query) return;
+  const pick = each => {
+    chosenQuery = data.queries.indexOf(each);
+    showQueries();
+  };
+  show("queries", heading("Queries", outOf(data.queries.length, data.run.queries, "slowest")), table(data.queries, [
+    ["Query", each => link(each.title, () => pick(each)), "text"],
+    ["Time", each => duration(each.seconds)]], each => each === query));
+  const total = query.plan.reduce((sum, line) => sum + line.seconds, 0);
+  show("plan", heading("Plan", "As it ran. An operator's time is its own, summed over the tasks."), table(query.plan, [
+    ["Operator", line => html("div", { style: `margin-left:${Math.min(line.depth, 40)}ch` }, line.text), "text"],
+    ["Rows", line => count(line.rows)],
+    ["Time", line => [duration(line.seconds), meter(line.seconds / total)]]]));
+}
+
 /** The jobs, and the job and stage that are chosen: at first, those of the gravest finding or the most time. */
 function showChoice() {
   const first = findStage(data.findings.find(finding => finding.stage !== null)?.stage ?? data.groups[0]?.longest);
@@ -148,6 +167,7 @@ function showAll() {
   showDiagnosis();
   showRunning();
   showGroups();
+  showQueries();
   showChoice();
   showDetails();
   timeline.update(data);
