@@ -51,7 +51,7 @@ GROUPED = [
 ]
 
 
-def digest(calls, over, group=""):
+def digest(calls: list, over: str, group: str = "") -> list[str]:
     """For both dialects, a query that weighs each call's results by their rows."""
     queries = []
     for dialect in (0, 1):
@@ -67,7 +67,7 @@ def digest(calls, over, group=""):
     return queries
 
 
-def check(flags, rows, pairs):
+def check(flags: list[str], rows: int, pairs: list[list[str]]) -> None:
     oracle = duckdb.connect()
     oracle.execute(TABLE.format(rows=rows))
     replies = run_sluice(["sluice", "sql", *flags], [TABLE.format(rows=rows)], [ours for ours, _ in pairs])
@@ -76,7 +76,7 @@ def check(flags, rows, pairs):
         assert fault is None, f"{ours}\n{fault}"
 
 
-def main():
+def main() -> None:
     pairs = [digest(AGGREGATES + (IN_ORDER if BY_ID in frame else []), f"OVER ({frame})") for frame in FRAMES]
     pairs.append(digest(NEIGHBOURS, f"OVER ({BY_ID})"))
     pairs.append(digest(["rank()", "dense_rank()", "percent_rank()", "cume_dist()"], f"OVER ({BY_KEY})"))

@@ -122,11 +122,13 @@ ExprPtr Binder::bind_struct(const syntax::Expression& expression) {
   Exprs args;
   for (const syntax::ExpressionPtr& arg : expression.args) {
     const auto* key = arg->as<expr::Subscript>() != nullptr ? arg->args[1]->as<expr::Literal>() : nullptr;
-    const bool has_name = arg->as<expr::Column>() != nullptr || arg->as<expr::BoundColumn>() != nullptr ||
-                          arg->as<expr::Alias>() != nullptr || arg->as<expr::Star>() != nullptr;
+    const bool has_name = arg->as<expr::BoundColumn>() != nullptr || arg->as<expr::Alias>() != nullptr ||
+                          arg->as<expr::Star>() != nullptr;
     for (Term& term : bind_terms({&arg, 1})) {
       if (key != nullptr && key->type.is(TypeId::string) && !key->value.is_null())
         term.name = key->value.text();
+      else if (const auto* column = arg->as<expr::Column>())
+        term.name = column->name.back();
       else if (!has_name)
         term.name = fmt::format("col{}", &arg - expression.args.data() + 1);
       args.insert(args.end(), {string_literal(std::move(term.name)), std::move(term.expr)});
