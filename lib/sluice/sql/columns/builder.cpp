@@ -4,16 +4,15 @@
 #include <numeric>
 
 #include "sluice/sql/columns/gather.hpp"
+#include "sluice/sql/columns/padding.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
 namespace {
 
-constexpr std::size_t kPadding = 32;
-
 std::shared_ptr<void> grown(const void* old, std::size_t used, std::size_t bytes) {
-  std::shared_ptr<void> memory = allocate(bytes + kPadding);
+  std::shared_ptr<void> memory = allocate(bytes + kVectorPadding);
   if (used > 0) std::memcpy(memory.get(), old, used);
   return memory;
 }

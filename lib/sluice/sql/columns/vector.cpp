@@ -4,19 +4,18 @@
 
 #include "sluice/base/units.hpp"
 #include "sluice/sql/columns/builder.hpp"
+#include "sluice/sql/columns/padding.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
 namespace {
 
-constexpr std::size_t kPadding = 32;
-
 NewVector with_data(const Type& type, std::size_t size, std::size_t width) {
   auto vector = std::make_shared<Vector>();
   vector->type = type;
   vector->size = size;
-  std::shared_ptr<void> memory = allocate(size * width + kPadding);
+  std::shared_ptr<void> memory = allocate(size * width + kVectorPadding);
   vector->data = memory.get();
   vector->borrowed = std::move(memory);
   return vector;
@@ -27,7 +26,7 @@ NewVector with_data(const Type& type, std::size_t size, std::size_t width) {
 std::uint8_t* Vector::writable_nulls() {
   if (own_nulls) return nulls;
   const std::size_t rows = is_constant() ? 1 : size;
-  std::shared_ptr<void> memory = allocate(rows + kPadding);
+  std::shared_ptr<void> memory = allocate(rows + kVectorPadding);
   if (nulls != nullptr)
     std::memcpy(memory.get(), nulls, rows);
   else
@@ -87,8 +86,8 @@ NewVector alias(const VectorPtr& vector) {
 void TextHeap::grow(std::size_t size) {
   if (size >= 2 * kGiB) fail("EXCEED_LIMIT_LENGTH", "a string would be longer than 2 GiB, which is the limit");
   block_ = std::clamp<std::size_t>(2 * block_, std::min(256 + 16 * vector_.size, 32 * kKiB), 256 * kKiB);
-  left_ = std::max(size, block_ - kPadding);
-  std::shared_ptr<void> memory = allocate(left_ + kPadding);
+  left_ = std::max(size, block_ - kVectorPadding);
+  std::shared_ptr<void> memory = allocate(left_ + kVectorPadding);
   next_ = static_cast<char*>(memory.get());
   vector_.heaps.push_back(std::move(memory));
 }

@@ -12,7 +12,7 @@ namespace sluice::sql {
 namespace {
 
 /// Of the sort's own arrays.
-constexpr std::size_t kBytesPerRow = 36;
+constexpr std::size_t kSortBytesPerRow = 36;
 /// About what a run that is being merged takes.
 constexpr std::size_t kBytesPerRun = 512 * kKiB;
 
@@ -53,9 +53,9 @@ void merge(const RowOrder& order, std::span<const StoredRows> runs, BatchSink si
   }
 }
 
-class Sorter {
+class SpillingSort {
  public:
-  Sorter(const Run& run, const Attributes& columns, const op::Sort& sort)
+  SpillingSort(const Run& run, const Attributes& columns, const op::Sort& sort)
       : run_(run),
         types_(types_of(columns)),
         order_(columns, sort.keys),
@@ -67,7 +67,7 @@ class Sorter {
   void add(const Batch& batch) {
     hold(cutoff_.rows == 0 ? batch : before_cutoff(batch));
     if (rows_ / 2 >= std::max<std::uint64_t>(most_, kBatchRows / 2)) keep_first_rows();
-    std::size_t bytes = rows_ * kBytesPerRow;
+    std::size_t bytes = rows_ * kSortBytesPerRow;
     for (const VectorBuilder& column : held_) bytes += column.bytes();
     memory_.cover(bytes);
     if (bytes > run_.limit() || rows_ > kNoRow / 2) write_run();
@@ -137,7 +137,7 @@ class Sorter {
 }  // namespace
 
 void sort_rows(const Run& run, const Attributes& columns, const op::Sort& sort, BatchSource source, BatchSink sink) {
-  Sorter sorter(run, columns, sort);
+  SpillingSort sorter(run, columns, sort);
   source([&sorter](const Batch& batch) { sorter.add(batch); });
   sorter.finish(sink);
 }

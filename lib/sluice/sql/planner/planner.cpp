@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "sluice/rdd/context.hpp"
 #include "sluice/sql/functions/function.hpp"
@@ -47,9 +48,9 @@ Shuffled renamed(Shuffled shuffled, const Attributes& columns) {
 
 Attributes Demand::among(const Attributes& all) const {
   Attributes wanted;
+  boost::unordered_flat_set<ColumnId> open(columns.begin(), columns.end());
   for (const Attribute& column : all)
-    if (std::ranges::find(columns, column.id) != columns.end() && !has_column(wanted, column.id))
-      wanted.push_back(column);
+    if (open.erase(column.id) > 0) wanted.push_back(column);
   return wanted;
 }
 
@@ -161,8 +162,15 @@ Flow Planner::lower(const node::Project& node, const PlanPtr& plan, Demand& dema
     });
   }
   std::vector<NamedExpr> columns;
-  for (const Attribute& wanted : demand.among(plan->output))
-    add_columns_of(columns.emplace_back(node.columns[position_in(plan->output, wanted.id)]).expr, own.columns);
+  boost::unordered_flat_set<ColumnId> wanted(demand.columns.begin(), demand.columns.end());
+  for (const NamedExpr& column : node.columns) {
+    if (wanted.erase(column.attribute.id) == 0) continue;
+    columns.push_back(column);
+    if (column.expr->is_column())
+      own.columns.push_back(column.expr->id);
+    else
+      add_columns_of(column.expr, own.columns);
+  }
   Flow flow = lower(plan->inputs.front(), std::move(own));
   stages_.project(flow, columns);
   return flow;
