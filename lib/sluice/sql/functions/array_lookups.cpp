@@ -163,7 +163,7 @@ VectorPtr overlap(const Type& type, Arguments args, std::size_t rows) {
   });
 }
 
-ExprPtr bind_extreme(CallSite& site) {
+ExprPtr bind_extreme_element(CallSite& site) {
   const Type element = require_array(site).child();
   require_orderable(site, element);
   return typed_call(site, element);
@@ -230,8 +230,8 @@ void add_array_lookup_functions(Functions& functions) {
   add_nested(functions, "map_contains_key(map, key)", "Whether the map has the key.", 2, 2, bind_contains_key);
   add_nested(functions, "arrays_overlap(a, b)", "Whether they share an element that is not null.", 2, 2, bind_overlap,
              overlap, kSafe);
-  add_nested(functions, "array_min(array)", "The least element.", 1, 1, bind_extreme, extreme(-1), kSafe);
-  add_nested(functions, "array_max(array)", "The greatest element.", 1, 1, bind_extreme, extreme(1), kSafe);
+  add_nested(functions, "array_min(array)", "The least element.", 1, 1, bind_extreme_element, extreme(-1), kSafe);
+  add_nested(functions, "array_max(array)", "The greatest element.", 1, 1, bind_extreme_element, extreme(1), kSafe);
   add_nested(functions, "array_join(array, separator[, null_text])", "The elements as one string.", 2, 3, bind_join,
              join, kSafe);
 }

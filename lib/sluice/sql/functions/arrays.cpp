@@ -45,7 +45,7 @@ ExprPtr bind_array(CallSite& site) {
   return typed_call(site, Type::array(element, std::ranges::any_of(site.args, &Expr::nullable)), false);
 }
 
-ExprPtr bind_concat(CallSite& site) {
+ExprPtr bind_array_concat(CallSite& site) {
   for (std::size_t i = 0; i < site.args.size(); ++i)
     if (!site.args[i]->type.is(TypeId::array))
       fail_mismatch(site, "DATA_DIFF_TYPES", fmt::format("an array cannot be joined to {}", site.args[i]->type.sql()));
@@ -241,7 +241,7 @@ void add_array_functions(Functions& functions) {
   constexpr Traits kSafe = Traits::strict_infallible;
   add_nested(functions, "array(value, ...)", "An array of these values.", 0, kAnyNumber, bind_array, interleave,
              Traits::infallible);
-  add_nested(functions, "array_concat", {}, 1, kAnyNumber, bind_concat, join_lists, kSafe);
+  add_nested(functions, "array_concat", {}, 1, kAnyNumber, bind_array_concat, join_lists, kSafe);
   add_nested(functions, "array_reverse", {}, 1, 1, bind_same_array, reverse, kSafe);
   add_nested(functions, "array_sort_nulls_last", {}, 1, 1, bind_orderable_array, sort, kSafe);
   add_nested(functions, "sort_array(array[, ascending])", "The elements in order, with null as the least.", 1, 2,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sluice/sql/functions/operands.hpp"
+#include "sluice/sql/functions/temporal_arithmetic.hpp"
 #include "sluice/sql/types/decimal.hpp"
 #include "sluice/sql/types/error.hpp"
 
@@ -12,7 +13,6 @@ namespace sluice::sql {
 namespace {
 
 bool is_exact(const Type& type) { return type.is_integer() || type.is(TypeId::decimal); }
-bool is_datetime(const Type& type) { return type.is(TypeId::date) || type.is_timestamp(); }
 bool is_atomic(const Type& type) { return !type.is(TypeId::null) && !type.is(TypeId::interval) && !type.is_nested(); }
 
 bool same_nesting(const Type& a, const Type& b) {

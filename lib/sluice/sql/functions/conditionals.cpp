@@ -194,7 +194,7 @@ ExprPtr bind_decode(CallSite& site) {
   });
 }
 
-ExprPtr bind_extreme(CallSite& site) {
+ExprPtr bind_extreme_argument(CallSite& site) {
   const Type type = unify(site.args, site.name, Widening::decimals);
   check_orderable(site, type);
   return with_nullable(make_call(site.name, type, site.args), std::ranges::all_of(site.args, &Expr::nullable));
@@ -248,7 +248,7 @@ Function extreme(std::string_view name, std::string_view usage, std::string_view
           .summary = summary,
           .least_args = 2,
           .most_args = kAnyNumber,
-          .bind = bind_extreme,
+          .bind = bind_extreme_argument,
           .compile = compile_extreme,
           .infallible = true};
 }

@@ -7,29 +7,13 @@
 #include <cmath>
 
 #include "sluice/sql/functions/argument_checks.hpp"
+#include "sluice/sql/functions/murmur3.hpp"
 #include "sluice/sql/functions/scalar.hpp"
 
 namespace sluice::sql {
 namespace {
 
-/// Spark's Murmur3 differs from the original in mixing the last bytes one by one, with their signs.
-std::uint32_t hash_bytes(std::string_view bytes, std::uint32_t hash) {
-  const auto mix = [&hash](std::uint32_t word) {
-    hash = std::rotl(hash ^ std::rotl(word * 0xCC9E2D51U, 15) * 0x1B873593U, 13) * 5 + 0xE6546B64U;
-  };
-  std::size_t next = 0;
-  for (std::uint32_t word = 0; next + 4 <= bytes.size(); next += 4) {
-    std::memcpy(&word, &bytes[next], 4);
-    mix(word);
-  }
-  for (const char byte : bytes.substr(next))
-    mix(static_cast<std::uint32_t>(std::int32_t{static_cast<std::int8_t>(byte)}));
-  hash ^= static_cast<std::uint32_t>(bytes.size());
-  hash = (hash ^ hash >> 16U) * 0x85EBCA6BU;
-  hash = (hash ^ hash >> 13U) * 0xC2B2AE35U;
-  return hash ^ hash >> 16U;
-}
-
+std::uint32_t hash_bytes(std::string_view bytes, std::uint32_t seed) { return murmur3(bytes, seed); }
 std::uint64_t hash_bytes(std::string_view bytes, std::uint64_t seed) { return XXH64(bytes.data(), bytes.size(), seed); }
 
 template <class Hash, class T>

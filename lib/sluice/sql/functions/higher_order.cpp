@@ -278,7 +278,7 @@ Types key_and_values(CallSite& site) {
 
 // The results.
 
-ExprPtr bind_array(CallSite& site) {
+ExprPtr bind_array_of_results(CallSite& site) {
   const bool nullable = site.args[0]->nullable || site.args[site.args.size() - 2]->nullable;
   return typed_call(site, Type::array(site.args.back()->type, site.args.back()->nullable), nullable);
 }
@@ -312,7 +312,7 @@ ExprPtr bind_fold(CallSite& site) {
                               : common_type(site.args[1]->type, site.args[2]->type).value_or(site.args[1]->type));
 }
 
-ExprPtr bind_sort(CallSite& site) {
+ExprPtr bind_comparator_sort(CallSite& site) {
   if (site.args.size() == 1) return bind_call("array_sort_nulls_last", site.args, site.environment);
   if (!site.args[1]->type.is(TypeId::int32))
     fail_mismatch(site, "UNEXPECTED_RETURN_TYPE", "the comparator must give an INT, not " + site.args[1]->type.sql());
@@ -380,7 +380,7 @@ Function& add(Functions& functions, const HigherOrder& definition, bool infallib
 
 void add_higher_order_functions(Functions& functions) {
   add(functions, {"transform(array, (x[, index]) -> value)", "The value for each element.", 1, element_and_index,
-                  bind_array, transform});
+                  bind_array_of_results, transform});
   add(functions, {"filter(array, (x[, index]) -> condition)", "The elements for which it is true.", 1,
                   element_and_index, bind_filter, filter});
   add(functions, {"exists(array, x -> condition)", "Whether it is true of any element.", 1, an_element, bind_quantifier,
@@ -393,10 +393,10 @@ void add_higher_order_functions(Functions& functions) {
   aggregate.aliases = {"reduce"};
   aggregate.most_args = 4;
   add(functions, {"zip_with(a, b, (x, y) -> value)", "The value for each index of two arrays, padded with nulls.", 2,
-                  element_of_each, bind_array, zip_arrays});
+                  element_of_each, bind_array_of_results, zip_arrays});
   add(functions,
       {"array_sort(array[, (x, y) -> sign])", "The elements in order; by default ascending, with nulls last.", 1,
-       two_elements, bind_sort, sort},
+       two_elements, bind_comparator_sort, sort},
       false)
       .least_args = 1;
   add(functions, {"map_filter(map, (key, value) -> condition)", "The entries for which it is true.", 1, an_entry,

@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "sluice/sql/functions/alphanumeric.hpp"
 #include "sluice/sql/functions/code_point_set.hpp"
 #include "sluice/sql/functions/utf8.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -14,7 +15,6 @@ namespace {
 
 constexpr int kDeepestNesting = 200;
 
-bool is_alphanumeric(char c) { return is_ascii_letter(c) || is_ascii_digit(c); }
 CodePointSet single(char32_t code) { return {{code, code}}; }
 CodePointSet vertical_spaces() { return {{'\n', '\r'}, {0x85, 0x85}, {0x2028, 0x2029}}; }
 

@@ -15,7 +15,7 @@ namespace {
 using Node = JsonTape::Node;
 using Kind = JsonTape::Kind;
 
-struct Step {
+struct PathStep {
   enum class To : std::uint8_t { key, index, every_element, nothing };
   To to;
   std::string key = {};
@@ -23,7 +23,7 @@ struct Step {
 };
 
 /// `$`, then any of `.key`, `['key']`, `[0]` and `[*]`. As in Spark, `.*` is allowed and matches nothing.
-std::optional<std::vector<Step>> parse_path(std::string_view path) {
+std::optional<std::vector<PathStep>> parse_path(std::string_view path) {
   const auto skip = [&path](std::string_view start) {
     const std::string_view rest = path.substr(std::min(path.find_first_not_of(" \t\n\r"), path.size()));
     if (rest.starts_with(start)) path = rest.substr(start.size());
@@ -36,13 +36,13 @@ std::optional<std::vector<Step>> parse_path(std::string_view path) {
     return std::string(taken);
   };
   if (!skip("$")) return std::nullopt;
-  std::vector<Step> steps;
+  std::vector<PathStep> steps;
   while (skip({}) && !path.empty()) {
-    Step& step = steps.emplace_back(Step{Step::To::key});
+    PathStep& step = steps.emplace_back(PathStep{PathStep::To::key});
     if (skip(".*") || skip("['*']")) {
-      step.to = Step::To::nothing;
+      step.to = PathStep::To::nothing;
     } else if (skip("[*]")) {
-      step.to = Step::To::every_element;
+      step.to = PathStep::To::every_element;
     } else if (skip(".")) {
       step.key = take_until(".[");
     } else if (skip("['")) {
@@ -51,10 +51,10 @@ std::optional<std::vector<Step>> parse_path(std::string_view path) {
     } else if (skip("[") && skip({})) {
       const auto [end, error] = std::from_chars(path.data(), path.data() + path.size(), step.index);
       path.remove_prefix(end - path.data());
-      step.to = Step::To::index;
+      step.to = PathStep::To::index;
       if (error != std::errc() || !skip("]")) return std::nullopt;
     }
-    if (step.to == Step::To::key && step.key.empty()) return std::nullopt;
+    if (step.to == PathStep::To::key && step.key.empty()) return std::nullopt;
   }
   return steps;
 }
@@ -73,10 +73,10 @@ class PathReader {
   }
 
  private:
-  using Steps = std::span<const Step>;
+  using Steps = std::span<const PathStep>;
   enum class Style : std::uint8_t { bare, quoted, flattened };
 
-  static bool spreads(Steps steps) { return !steps.empty() && steps[0].to == Step::To::every_element; }
+  static bool spreads(Steps steps) { return !steps.empty() && steps[0].to == PathStep::To::every_element; }
 
   void separate() {
     if (!out_.empty() && out_.back() != '[') out_ += ',';
@@ -120,9 +120,9 @@ class PathReader {
         tape_.write(node, out_);
       return true;
     }
-    const Step& step = steps[0];
+    const PathStep& step = steps[0];
     const Steps rest = steps.subspan(1);
-    if (kind == Kind::object && step.to == Step::To::key)
+    if (kind == Kind::object && step.to == PathStep::To::key)
       for (Node key = node + 1; key < tape_.after(node); key = tape_.after(key + 1))
         if (tape_.text(key) == step.key && tape_.kind(key + 1) != Kind::null && write(key + 1, rest, style))
           return true;
@@ -130,12 +130,12 @@ class PathReader {
     if (spreads(steps)) return write_spread(node, rest, style);
     Node child = node + 1;
     for (std::uint64_t i = 0; i < step.index && child < tape_.after(node); ++i) child = tape_.after(child);
-    return step.to == Step::To::index && child < tape_.after(node) &&
+    return step.to == PathStep::To::index && child < tape_.after(node) &&
            write(child, rest, spreads(rest) ? Style::quoted : style);
   }
 
   std::string path_;
-  std::optional<std::vector<Step>> steps_;
+  std::optional<std::vector<PathStep>> steps_;
   JsonTape tape_;
   std::string out_;
 };

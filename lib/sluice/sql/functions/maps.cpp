@@ -84,7 +84,7 @@ void add_half(Functions& functions, std::string_view usage, std::string_view sum
       Traits::strict_infallible);
 }
 
-ExprPtr bind_concat(CallSite& site) {
+ExprPtr bind_map_concat(CallSite& site) {
   if (site.args.empty()) return literal(Type::map(TypeId::string, TypeId::string), Value::of_list({}));
   for (const ExprPtr& arg : site.args)
     if (!arg->type.is(TypeId::map))
@@ -129,7 +129,7 @@ void add_map_functions(Functions& functions) {
              from_arrays, Traits::strict);
   add_nested(functions, "map_from_entries(array)", "A map of structs that are each a key and a value.", 1, 1,
              bind_from_entries, from_entries, Traits::strict);
-  add_nested(functions, "map_concat(map, ...)", "The entries of all the maps.", 0, kAnyNumber, bind_concat, concat,
+  add_nested(functions, "map_concat(map, ...)", "The entries of all the maps.", 0, kAnyNumber, bind_map_concat, concat,
              Traits::strict);
   add_nested(functions, "str_to_map(text[, between_pairs[, within_pair]])",
              "A map of text that two regular expressions split; by default a comma and a colon.", 1, 3, bind_from_text);

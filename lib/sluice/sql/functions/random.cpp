@@ -1,10 +1,12 @@
 // Functions whose value depends on where a row is: random numbers, and the numbers of rows and partitions.
 #include <fmt/format.h>
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <random>
 
+#include "sluice/sql/functions/murmur3.hpp"
 #include "sluice/sql/functions/scalar.hpp"
 
 namespace sluice::sql {
@@ -15,8 +17,10 @@ class XorShift {
  public:
   explicit XorShift(std::uint64_t seed) {
     constexpr std::uint32_t kFirstSeed = 0x3c074a61;
-    const std::uint32_t low = murmur3(__builtin_bswap64(seed), kFirstSeed);
-    state_ = std::uint64_t{murmur3(__builtin_bswap64(seed), low)} << 32U | low;
+    const auto big_endian = std::bit_cast<std::array<char, sizeof seed>>(__builtin_bswap64(seed));
+    const std::string_view bytes(big_endian.data(), big_endian.size());
+    const std::uint32_t low = murmur3(bytes, kFirstSeed);
+    state_ = std::uint64_t{murmur3(bytes, low)} << 32U | low;
   }
 
   std::uint64_t bits(unsigned count) {
@@ -46,15 +50,6 @@ class XorShift {
   }
 
  private:
-  static std::uint32_t murmur3(std::uint64_t bytes, std::uint32_t hash) {
-    for (const auto word : {static_cast<std::uint32_t>(bytes), static_cast<std::uint32_t>(bytes >> 32U)})
-      hash = std::rotl(hash ^ (std::rotl(word * 0xcc9e2d51U, 15) * 0x1b873593U), 13) * 5 + 0xe6546b64U;
-    hash ^= sizeof bytes;
-    hash = (hash ^ hash >> 16U) * 0x85ebca6bU;
-    hash = (hash ^ hash >> 13U) * 0xc2b2ae35U;
-    return hash ^ hash >> 16U;
-  }
-
   std::uint64_t state_;
   std::optional<double> spare_;
 };

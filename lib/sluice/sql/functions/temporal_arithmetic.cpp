@@ -13,7 +13,6 @@ namespace {
 using std::int32_t;
 using std::int64_t;
 
-bool is_datetime(const Type& type) { return type.is(TypeId::date) || type.is_timestamp(); }
 bool is_interval(const Type& type) { return type.is_ansi_interval() || type.is(TypeId::interval); }
 
 /// Rewrites an operator to the functions below.

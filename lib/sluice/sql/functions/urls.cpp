@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "sluice/sql/functions/alphanumeric.hpp"
 #include "sluice/sql/functions/strings.hpp"
 #include "sluice/sql/types/scanner.hpp"
 
@@ -12,8 +13,6 @@ namespace {
 
 using std::string_view;
 using Part = std::optional<string_view>;
-
-bool is_alphanumeric(char c) { return is_ascii_letter(c) || is_ascii_digit(c); }
 
 /// Of the two digits after a '%'.
 std::optional<char> escaped_byte(string_view text, std::size_t percent) {

@@ -21,10 +21,10 @@ constexpr std::string_view kFileMagic = "ARROW1";
 /// Arrow's intervals have no units, so the schema's metadata holds Spark's schema too.
 constexpr std::string_view kSchemaKey = "sluice.schema.v1";
 
-constexpr std::array kCodecs = std::to_array<NamedCodec>({{"none", arrow::Compression::UNCOMPRESSED, ""},
-                                                          {"uncompressed", arrow::Compression::UNCOMPRESSED, ""},
-                                                          {"lz4", arrow::Compression::LZ4_FRAME, ""},
-                                                          {"zstd", arrow::Compression::ZSTD, ""}});
+constexpr std::array kIpcCodecs = std::to_array<NamedCodec>({{"none", arrow::Compression::UNCOMPRESSED, ""},
+                                                             {"uncompressed", arrow::Compression::UNCOMPRESSED, ""},
+                                                             {"lz4", arrow::Compression::LZ4_FRAME, ""},
+                                                             {"zstd", arrow::Compression::ZSTD, ""}});
 
 class IpcBatches final : public RecordBatches {
  public:
@@ -120,7 +120,7 @@ class IpcSink final : public FileSink {
 class ArrowFormat final : public FileFormat {
  public:
   explicit ArrowFormat(const SourceOptions& options)
-      : options_(options), codec_(choose_codec(options, "compression", kCodecs).codec) {}
+      : options_(options), codec_(choose_codec(options, "compression", kIpcCodecs).codec) {}
 
   Schema infer_schema(std::span<const io::InputFile> files) override {
     return infer_from_files(files, options_, [](const io::InputFile& file) {

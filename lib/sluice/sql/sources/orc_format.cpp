@@ -22,12 +22,12 @@ constexpr std::string_view kOrc = "ORC";
 /// The attribute of an ORC type under which Spark records its own.
 constexpr std::string_view kTypeKey = "spark.sql.catalyst.type";
 
-constexpr std::array kCodecs = std::to_array<NamedCodec>({{"zstd", arrow::Compression::ZSTD, ".zstd"},
-                                                          {"none", arrow::Compression::UNCOMPRESSED, ""},
-                                                          {"uncompressed", arrow::Compression::UNCOMPRESSED, ""},
-                                                          {"snappy", arrow::Compression::SNAPPY, ".snappy"},
-                                                          {"zlib", arrow::Compression::GZIP, ".zlib"},
-                                                          {"lz4", arrow::Compression::LZ4, ".lz4"}});
+constexpr std::array kOrcCodecs = std::to_array<NamedCodec>({{"zstd", arrow::Compression::ZSTD, ".zstd"},
+                                                             {"none", arrow::Compression::UNCOMPRESSED, ""},
+                                                             {"uncompressed", arrow::Compression::UNCOMPRESSED, ""},
+                                                             {"snappy", arrow::Compression::SNAPPY, ".snappy"},
+                                                             {"zlib", arrow::Compression::GZIP, ".zlib"},
+                                                             {"lz4", arrow::Compression::LZ4, ".lz4"}});
 
 /// The fields that stand for a type's children. Arrow puts a map's in a struct, and ORC does not.
 const arrow::FieldVector& children_of(const arrow::DataType& type) {
@@ -206,7 +206,7 @@ class OrcSink final : public FileSink {
 class OrcFormat final : public FileFormat {
  public:
   explicit OrcFormat(const SourceOptions& options)
-      : options_(options), codec_(choose_codec(options, "orc.compress", kCodecs)) {
+      : options_(options), codec_(choose_codec(options, "orc.compress", kOrcCodecs)) {
     write_.compression = codec_.codec;
     write_.stripe_size = static_cast<std::int64_t>(size_option(options, "orc.stripe.size", 64 * kMiB));
     write_.dictionary_key_size_threshold = 0.8;  // as in ORC's Java writer

@@ -90,7 +90,7 @@ std::uint32_t unpack(const std::uint8_t* packed, unsigned width, std::size_t fir
   return unpack_singly(packed, width, first, count, out);
 }
 
-[[noreturn]] void fail_short() { throw std::runtime_error("a page has fewer values than its header says"); }
+[[noreturn]] void fail_too_few() { throw std::runtime_error("a page has fewer values than its header says"); }
 
 }  // namespace
 
@@ -109,7 +109,7 @@ RunDecoder RunDecoder::of_bits(PageBytes bytes) {
 void RunDecoder::next_run() {
   std::size_t header = 0;
   for (unsigned shift = 0;; shift += 7) {
-    if (next_ == end_ || shift > 28) fail_short();
+    if (next_ == end_ || shift > 28) fail_too_few();
     const std::size_t byte = *next_++;
     header |= (byte & 0x7FU) << shift;
     if (byte < 0x80) break;
@@ -125,7 +125,7 @@ void RunDecoder::next_run() {
     next_ += std::min(bytes, left);
   } else {
     const unsigned bytes = (width_ + 7) / 8;
-    if (bytes > left) fail_short();
+    if (bytes > left) fail_too_few();
     run_end_ += count;
     packed_ = nullptr;
     repeated_ = packed_value(next_, 0, bytes * 8);

@@ -56,7 +56,7 @@ bool fits(Int128 value, bool in_32_bits) {
   return value == (in_32_bits ? static_cast<std::int32_t>(value) : static_cast<std::int64_t>(value));
 }
 
-[[noreturn]] void fail_format(std::string_view subclass, std::string_view text, std::string_view why) {
+[[noreturn]] void fail_interval(std::string_view subclass, std::string_view text, std::string_view why) {
   fail(fmt::format("INVALID_INTERVAL_FORMAT.{}", subclass), fmt::format("'{}' is not an interval: {}", text, why));
 }
 
@@ -66,7 +66,7 @@ std::int64_t parse_fields(std::string_view text, const Type& type, int sign) {
   const auto mismatch = [&] {
     std::string form = "[+|-]";
     for (const Unit& unit : units) (&unit == units.data() ? form : form += unit.separator) += unit.name;
-    fail_format("UNMATCHED_FORMAT_STRING", text, fmt::format("{} is written as {}", type.sql(), form));
+    fail_interval("UNMATCHED_FORMAT_STRING", text, fmt::format("{} is written as {}", type.sql(), form));
   };
   Scanner in{text};
   if (in.take_sign() < 0) sign = -sign;
@@ -77,8 +77,8 @@ std::int64_t parse_fields(std::string_view text, const Type& type, int sign) {
     const auto count = larger == nullptr || type.is(TypeId::year_month) ? take_count(in) : in.take_number(1, 2);
     if (!count) mismatch();
     if (larger != nullptr && count.value_or(0) >= larger->length / unit.length)
-      fail_format("INTERVAL_PARSING", text,
-                  fmt::format("its {} is over {}", unit.name, larger->length / unit.length - 1));
+      fail_interval("INTERVAL_PARSING", text,
+                    fmt::format("its {} is over {}", unit.name, larger->length / unit.length - 1));
     total += Int128{count.value_or(0)} * unit.length;
     larger = &unit;
   }
@@ -88,7 +88,7 @@ std::int64_t parse_fields(std::string_view text, const Type& type, int sign) {
     total += fraction_micros(digits);
   }
   if (!in.done()) mismatch();
-  if (!fits(sign * total, type.is(TypeId::year_month))) fail_format("INTERVAL_PARSING", text, "it is too long");
+  if (!fits(sign * total, type.is(TypeId::year_month))) fail_interval("INTERVAL_PARSING", text, "it is too long");
   return static_cast<std::int64_t>(sign * total);
 }
 
@@ -174,7 +174,7 @@ std::int64_t parse_ansi_interval(std::string_view text, const Type& type) {
   const std::string_view fields = in.take_while([](char c) { return c != '\''; });
   valid = valid && in.take('\'') && blanks() && in.take(units.front().name);
   if (units.size() > 1) valid = valid && blanks() && in.take("to") && blanks() && in.take(units.back().name);
-  if (!valid || !in.done()) fail_format("UNMATCHED_FORMAT_STRING", text, "it is no literal of " + type.sql());
+  if (!valid || !in.done()) fail_interval("UNMATCHED_FORMAT_STRING", text, "it is no literal of " + type.sql());
   return parse_fields(fields, type, sign);
 }
 
@@ -223,7 +223,7 @@ TypedValue interval_literal(std::span<const IntervalPart> parts) {
     text += fmt::format("{}{} {}", text.empty() ? "" : " ", part.amount.substr(signs), part.unit);
   }
   const UnitList list = parse_units(text);
-  if (!list.fault.empty()) fail_format(list.fault, text, list.why);
+  if (!list.fault.empty()) fail_interval(list.fault, text, list.why);
   return ansi_interval_of(list, text);
 }
 
@@ -232,7 +232,8 @@ TypedValue interval_literal(std::string_view text, bool negated, std::string_vie
   const auto first = find_interval_unit(first_unit);
   const auto last = find_interval_unit(last_unit);
   if (!first || !last || *first >= *last || (*first <= IntervalUnit::month) != (*last <= IntervalUnit::month))
-    fail_format("UNSUPPORTED_FROM_TO_EXPRESSION", text, fmt::format("none runs from {} to {}", first_unit, last_unit));
+    fail_interval("UNSUPPORTED_FROM_TO_EXPRESSION", text,
+                  fmt::format("none runs from {} to {}", first_unit, last_unit));
   const Type type = Type::interval(*first, *last);
   return {type, Value::of_integer(parse_fields(trim_blanks(text), type, negated ? -1 : 1))};
 }
