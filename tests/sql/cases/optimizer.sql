@@ -71,3 +71,5 @@ SELECT * FROM (SELECT * FROM l ORDER BY b LIMIT 4 OFFSET 1) ORDER BY b LIMIT 5 O
 SELECT x = y FROM (SELECT z AS x, z AS y FROM (SELECT rand() AS z FROM l));
 WITH w AS (SELECT a, sum(b) AS total, count(*) AS n FROM l GROUP BY a) SELECT x.total, y.n FROM w x JOIN w y ON x.a = y.a + 1;
 WITH w AS (SELECT id, rand() AS z FROM texts) SELECT count(*) FROM w x JOIN w y ON x.z = y.z;
+SELECT count(*) FROM l FULL JOIN (SELECT c FROM r UNION ALL SELECT id FROM texts) ON b = 1000;
+SELECT count(*), sum(b) FROM l, (SELECT c FROM r UNION ALL SELECT id FROM texts);

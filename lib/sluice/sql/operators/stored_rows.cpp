@@ -46,7 +46,7 @@ Batch StoredRows::read_all() const { return Cursor(*this).next(totals_.rows, SIZ
 Batch StoredRows::Cursor::next(std::size_t rows, std::size_t bytes) {
   const storage::RowTotals& all = rows_.totals_;
   const std::size_t row_bytes = all.bytes / std::max<std::uint64_t>(all.rows, 1) + 1;
-  const std::size_t capacity = std::min({rows, left_, bytes / row_bytes + 1});
+  const std::size_t capacity = std::min({rows, left_, std::max<std::size_t>(bytes / row_bytes, 1)});
   std::deque<ColumnReader> columns;
   for (const Type& type : rows_.types_) columns.emplace_back(type, capacity);
   Batch batch;
