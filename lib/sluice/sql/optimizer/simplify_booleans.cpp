@@ -70,6 +70,12 @@ ExprPtr simplify_booleans(const ExprPtr& expr) {
   if (expr->is_call("not")) return simplify_not(expr);
   if (expr->is_call("and") || expr->is_call("or")) return simplify_connective(expr);
   if (expr->is_call("in") && expr->args.size() == 2) return predicate("=", expr->args);
+  if (!expr->is_call("=") || !expr->args[0]->type.is(TypeId::boolean)) return expr;
+  for (std::size_t side = 0; side < 2; ++side) {
+    const ExprPtr& other = expr->args[1 - side];
+    if (is_true(expr->args[side])) return other;
+    if (is_false(expr->args[side])) return simplify_not(predicate("not", {other}));
+  }
   return expr;
 }
 
