@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <optional>
