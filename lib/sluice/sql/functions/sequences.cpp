@@ -1,6 +1,8 @@
 // Arrays of evenly spaced integers, dates and timestamps.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/functions/argument_checks.hpp"
 #include "sluice/sql/functions/coercion.hpp"
