@@ -6,7 +6,7 @@
 namespace sluice::sql {
 
 void execute(const op::Scan& scan, const Run& run, BatchSink sink) {
-  Sieve sieve(scan.conditions, scan.fields, run);
+  Sieve sieve(scan.conditions, scan.fields, run, true);
   const Pruner may_match = [&sieve](std::span<const ColumnStatistics> statistics) {
     return sieve.may_match(statistics);
   };
@@ -19,7 +19,7 @@ void execute(const op::Scan& scan, const Run& run, BatchSink sink) {
 }
 
 void execute(const op::Filter& filter, const Run& run, BatchSink sink) {
-  Sieve sieve(filter.conditions, run.input_columns(), run);
+  Sieve sieve(filter.conditions, run.input_columns(), run, false);
   run.input([&](const Batch& batch) {
     sink(sieve.apply(batch.rows, [&batch](std::size_t position, Selection wanted) {
       return wanted.size() == batch.rows ? batch.columns[position] : take(batch.columns[position], wanted);

@@ -36,8 +36,11 @@ std::vector<Exprs> grouped(const Exprs& terms) {
 
 }  // namespace
 
-Sieve::Sieve(const op::Conditions& conditions, const Attributes& columns, const Run& run)
-    : conditions_(conditions), columns_(columns), output_(positions_in(columns, ids_of(run.output()))) {
+Sieve::Sieve(const op::Conditions& conditions, const Attributes& columns, const Run& run, bool may_give_up)
+    : conditions_(conditions),
+      columns_(columns),
+      may_give_up_(may_give_up),
+      output_(positions_in(columns, ids_of(run.output()))) {
   const Compiler compiler = run.compiler(columns);
   const auto add = [&](Term term) {
     for (const std::size_t position : term.positions)
@@ -64,8 +67,9 @@ Sieve::Sieve(const op::Conditions& conditions, const Attributes& columns, const 
 }
 
 void Sieve::reorder() {
-  std::erase_if(terms_, [](const Term& term) {
-    return term.keys != nullptr && term.rows_in >= kTrialRows && term.rows_out > kUselessShare * term.rows_in;
+  std::erase_if(terms_, [this](const Term& term) {
+    return may_give_up_ && term.keys != nullptr && term.rows_in >= kTrialRows &&
+           term.rows_out > kUselessShare * term.rows_in;
   });
   const auto cost_of_a_drop = [](const Term& term) {
     return term.cost * (term.rows_in + 2) / (term.rows_in - term.rows_out + 1);

@@ -12,7 +12,8 @@ class Sieve {
  public:
   using Columns = FunctionRef<VectorPtr(std::size_t position, Selection rows)>;
 
-  Sieve(const op::Conditions& conditions, const Attributes& columns, const Run& run);
+  /// One that `may_give_up` stops testing keys if few rows fail, and so may drop only some of a key's rows.
+  Sieve(const op::Conditions& conditions, const Attributes& columns, const Run& run, bool may_give_up);
 
   /// The operator's output, for the rows that pass.
   [[nodiscard]] Batch apply(std::size_t rows, Columns columns);
@@ -34,6 +35,7 @@ class Sieve {
 
   const op::Conditions& conditions_;
   const Attributes& columns_;
+  bool may_give_up_;
   std::vector<const KeySet*> key_sets_;
   std::vector<Term> terms_;
   std::vector<std::size_t> output_;

@@ -31,7 +31,9 @@ Flow Planner::cluster(Flow flow, const ColumnIds& keys, SizeGuess size) {
 }
 
 Flow Planner::lower(const node::Aggregate& node, const PlanPtr& plan, Demand& demand) {
-  std::vector<KeyFilter> filters = demand.pass_down([&](ColumnId id) -> std::optional<ColumnId> {
+  // A scan may drop only some of an unwanted key's rows. So the filters stay here too, and drop what is left of its
+  // group before an expression can fail on that.
+  std::vector<KeyFilter> filters = Demand(demand).pass_down([&](ColumnId id) -> std::optional<ColumnId> {
     const std::size_t position = position_in(plan->output, id);
     const Expr* const column = position < node.keys.size() ? column_behind(*node.keys[position].expr) : nullptr;
     return column != nullptr ? std::optional(column->id) : std::nullopt;
@@ -68,7 +70,8 @@ Flow Planner::lower(const node::Aggregate& node, const PlanPtr& plan, Demand& de
 }
 
 Flow Planner::lower(const node::Window& node, const PlanPtr& plan, Demand& demand) {
-  Flow flow = input_of(*plan, demand, demand.pass_down([&node](ColumnId id) {
+  // The filters stay here too, as they do at an aggregation.
+  Flow flow = input_of(*plan, demand, Demand(demand).pass_down([&node](ColumnId id) {
     const auto is_key = [id](const ExprPtr& key) { return key->is_column() && key->id == id; };
     return std::ranges::any_of(node.partition, is_key) ? std::optional(id) : std::nullopt;
   }));

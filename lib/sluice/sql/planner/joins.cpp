@@ -192,18 +192,20 @@ class Planner::JoinPlanner {
   }
 
   /// A filter goes to its column's side, unless the join may give nulls there, and to the other side through a key.
+  /// That may leave unwanted rows without the match that they have, so where this shows it stays here too.
   void pass_filters_down(Demand& demand) {
     std::erase_if(demand.filters, [&](const KeyFilter& filter) {
       const std::size_t side = has_column(input(kLeft)->output, filter.column) ? kLeft : kRight;
       if (filter.column == rule_.exists || !may_repeat(node_.type, 1 - side)) return false;
       filters_[side].push_back(filter);
+      const std::size_t others = filters_[1 - side].size();
       for (std::size_t key = 0; key < keys_[side].size(); ++key) {
         const Expr* const own = column_behind(*keys_[side][key]);
         const Expr* const theirs = column_behind(*keys_[1 - side][key]);
         if (own != nullptr && own->id == filter.column && theirs != nullptr)
           filters_[1 - side].push_back({theirs->id, filter.source, filter.key});
       }
-      return true;
+      return may_thin(node_.type, side) || filters_[1 - side].size() == others;
     });
   }
 
