@@ -20,6 +20,11 @@ bool is_own_code(const Type& type) { return !type.is_nested() && width_of(type.p
 
 /// So that a group of -0.0 and 0.0 is 0.0, whichever came first.
 VectorPtr with_canonical_floats(VectorPtr column) {
+  if (column->type.is_nested()) {
+    const NewVector nested = alias(column);
+    std::ranges::transform(column->children, nested->children.begin(), with_canonical_floats);
+    return nested;
+  }
   if (!column->type.is_float()) return column;
   const NewVector out = make_vector(column->type, column->size);
   if (column->nulls != nullptr) std::memcpy(out->writable_nulls(), column->nulls, column->size);
