@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 #include "sluice/sql/columns/builder.hpp"
@@ -35,6 +36,9 @@ std::size_t bytes_behind(const Vector& vector, std::size_t first, std::size_t co
   const Physical physical = vector.type.physical();
   std::size_t bytes = 0;
   if (physical == Physical::text) {
+    const Vector& stored = vector.stored();
+    if (stored.heaps.empty()) return 0;
+    if (vector.is_dictionary() && stored.size < count / 4 && bytes_behind(stored, 0, stored.size) == 0) return 0;
     for (std::size_t row = first; row < first + count; ++row) {
       const std::size_t size = vector.at<Text>(row).size();
       bytes += size > Text::kInline ? size : 0;
@@ -192,12 +196,13 @@ Selection all_rows(std::size_t count) {
     return rows;
   }();
   if (count <= usual.size()) return {usual.data(), count};
-  thread_local std::vector<std::uint32_t> many;
-  if (many.size() < count) {
-    many.resize(count);
-    std::iota(many.begin(), many.end(), 0U);
+  // The shorter ones are kept, as a caller further up may still be reading one.
+  thread_local std::vector<std::vector<std::uint32_t>> many;
+  if (many.empty() || many.back().size() < count) {
+    std::vector<std::uint32_t>& rows = many.emplace_back(std::bit_ceil(count));
+    std::iota(rows.begin(), rows.end(), 0U);
   }
-  return {many.data(), count};
+  return {many.back().data(), count};
 }
 
 }  // namespace sluice::sql

@@ -8,6 +8,7 @@
 #include "sluice/sql/functions/function.hpp"
 #include "sluice/sql/operators/group_table.hpp"
 #include "sluice/sql/operators/run.hpp"
+#include "sluice/sql/operators/slices.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -177,7 +178,10 @@ class Grouping {
 }  // namespace
 
 void execute(const op::Aggregate& aggregate, const Run& run, BatchSink sink) {
-  Grouping(aggregate, run, sink).consume([&run](BatchSink each) { run.input(each); }, aggregate.takes_states, 0);
+  const auto source = [&run](BatchSink each) {
+    run.input([&](const Batch& batch) { in_slices(batch, run.limit(), each); });
+  };
+  Grouping(aggregate, run, sink).consume(source, aggregate.takes_states, 0);
 }
 
 }  // namespace sluice::sql

@@ -6,6 +6,7 @@
 #include "sluice/executor/stage.hpp"
 #include "sluice/executor/task.hpp"
 #include "sluice/sql/operators/run.hpp"
+#include "sluice/sql/operators/slices.hpp"
 #include "sluice/sql/operators/window_calls.hpp"
 #include "sluice/sql/plan/codec.hpp"
 
@@ -50,9 +51,11 @@ class MeasuredChains final : public executor::Contribution {
 void execute(const op::Read& read, const Run& run, BatchSink sink) { run.read(read.input, sink); }
 
 void execute(const node::Window& window, const Run& run, BatchSink sink) {
-  compute_window(
-      window, run.compiler(run.input_columns()), [&run](BatchSink each) { run.input(each); }, sink,
-      run.task().site().space, run.task().workspace(), run.limit());
+  const auto source = [&run](BatchSink each) {
+    run.input([&](const Batch& batch) { in_slices(batch, run.limit(), each); });
+  };
+  compute_window(window, run.compiler(run.input_columns()), source, sink, run.task().site().space,
+                 run.task().workspace(), run.limit());
 }
 
 }  // namespace

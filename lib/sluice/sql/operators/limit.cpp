@@ -3,6 +3,7 @@
 #include <random>
 
 #include "sluice/executor/kernel.hpp"
+#include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
 #include "sluice/sql/operators/run.hpp"
 
@@ -13,6 +14,20 @@ namespace {
 struct Enough {
   const op::Limit* limit;
 };
+
+/// Any values will do to split a sort, so long strings are cut short to keep the sample small.
+VectorPtr with_short_strings(const VectorPtr& column) {
+  constexpr std::size_t kLongest = 256;
+  if (column->type.physical() != Physical::text) return column;
+  VectorBuilder builder(column->type, column->size);
+  for (std::size_t row = 0; row < column->size; ++row) {
+    if (column->is_null(row))
+      builder.add_null();
+    else
+      builder.add_text(column->at<Text>(row).view().substr(0, kLongest));
+  }
+  return builder.finish();
+}
 
 }  // namespace
 
@@ -43,7 +58,9 @@ void execute(const op::Thin& thin, const Run& run, BatchSink sink) {
   const auto every = [](const Batch& batch, std::uint64_t first, std::uint64_t step) {
     std::vector<std::uint32_t> rows;
     for (std::uint64_t row = first; row < batch.rows; row += step) rows.push_back(static_cast<std::uint32_t>(row));
-    return compact(take(batch, rows));
+    Batch taken = take(batch, rows);
+    std::ranges::transform(taken.columns, taken.columns.begin(), with_short_strings);
+    return compact(taken);
   };
   run.input([&](const Batch& batch) {
     const std::uint64_t first = (gap - seen % gap) % gap;

@@ -7,6 +7,7 @@
 #include "sluice/executor/task.hpp"
 #include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
+#include "sluice/sql/operators/slices.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -138,7 +139,8 @@ class SpillingSort {
 
 void sort_rows(const Run& run, const Attributes& columns, const op::Sort& sort, BatchSource source, BatchSink sink) {
   SpillingSort sorter(run, columns, sort);
-  source([&sorter](const Batch& batch) { sorter.add(batch); });
+  source(
+      [&](const Batch& batch) { in_slices(batch, run.limit(), [&sorter](const Batch& rows) { sorter.add(rows); }); });
   sorter.finish(sink);
 }
 

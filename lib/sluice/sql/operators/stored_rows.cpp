@@ -80,8 +80,13 @@ Scatter::Scatter(executor::Task& task, PartitionId map, Buckets buckets, shuffle
 void Scatter::add(const Batch& batch) {
   constexpr std::size_t kPinnedBytes = 2 * kKiB;  // a few rows may keep much more alive than their own bytes
   if (batch.rows == 0) return;
+  const std::size_t bytes = bytes_of(batch);
+  if (batch.rows > 1 && bytes > std::max(flush_at_, kMiB / 2)) {
+    add(slice(batch, 0, batch.rows / 2));
+    return add(slice(batch, batch.rows / 2, batch.rows - batch.rows / 2));
+  }
   waiting_.push_back(batch);
-  waiting_bytes_ += std::max(bytes_of(batch) + batch.rows, kPinnedBytes);
+  waiting_bytes_ += std::max(bytes + batch.rows, kPinnedBytes);
   if (buckets_.route) {
     routes_.resize(routes_.size() + batch.rows);
     buckets_.route(batch, routes_.data() + routes_.size() - batch.rows);

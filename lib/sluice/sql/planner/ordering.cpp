@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "sluice/rdd/context.hpp"
 #include "sluice/rdd/ops/collect.hpp"
+#include "sluice/scheduler/driver.hpp"
 #include "sluice/sql/columns/codec.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
 #include "sluice/sql/operators/row_order.hpp"
@@ -16,6 +18,8 @@ namespace {
 
 /// A limit of up to that many rows is taken in one place.
 constexpr std::uint64_t kFewRows = 65536;
+/// That is the driver, if they should take no more than this share of its budget.
+constexpr double kDriverShare = 1.0 / 32;
 constexpr std::uint64_t kSamplesPerPartition = 64;
 
 /// The samples are keys and then their weight.
@@ -92,7 +96,9 @@ Flow Planner::limit(Flow flow, op::Limit limit, SizeGuess size) {
   const std::uint64_t wanted = limit.count ? *limit.count + limit.offset : UINT64_MAX;
   if (flow.spec.partitions > 1 && limit.count)
     stages_.append(flow, {op::Limit{wanted}, columns}, describe({wanted}, "Local"));
-  if (flow.spec.partitions > 1 && wanted <= kFewRows && stages_.adapts()) {
+  const bool fits_driver = size.bytes / std::max(size.rows, 1.0) * static_cast<double>(wanted) <=
+                           kDriverShare * static_cast<double>(stages_.context().driver()->options().least_memory);
+  if (flow.spec.partitions > 1 && wanted <= kFewRows && fits_driver && stages_.adapts()) {
     // The first partitions may have enough, and then the others are never computed.
     const ShownPtr shown = flow.shown;
     const DatasetPtr rows = stages_.close(std::move(flow));
