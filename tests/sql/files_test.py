@@ -225,6 +225,12 @@ def small_csv(s):
     file("swapped/2.csv", "b,a\ny,2\n")
     s.view("csv", "swapped", **read)
     s.rows("SELECT * FROM t", [[1, "x"], [2, "y"]])
+    s.do("CREATE TABLE swapped USING csv OPTIONS (header true) LOCATION 'swapped'")
+    s.rows("SELECT * FROM swapped", [[1, "x"], [2, "y"]])
+    s.view("csv", file("phones.csv", "phone,change\n+442079460000,+5\n"), **read)
+    s.rows("SELECT * FROM t", [["+442079460000", 5]], "phone string, change int")
+    s.view("csv", file("cut.csv.gz", gzip.compress(csv_text([n] for n in range(99999)).encode())[:-900]))
+    s.error("SELECT count(*) FROM t", "FAILED_READ_FILE", "truncated")
 
     file("bad.csv", "1,a\nx,b\n3\n4,d\n")
     s.view("csv", "bad.csv", "n INT, s STRING, _corrupt_record STRING", mode="PERMISSIVE")
@@ -250,6 +256,8 @@ def small_json(s):
     s.rows("SELECT * FROM t", [[None, 1], ['{"a":', None], ["2}", None]])
     s.view("json", file("whole.json", json.dumps([{"a": 1}, {"a": 2}], indent=1)), multiLine=True)
     s.rows("SELECT * FROM t", [[1], [2]])
+    s.view("json", file("vast.json", '{"a":1e999}\n{"a":1.5}\n'))
+    s.rows("SELECT * FROM t", [["1e999"], ["1.5"]], "a string")
     s.error(view("json", file("deep.json", '{"a":' * 100000 + "1" + "}" * 100000)), "200 deep")
 
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "sluice/sql/session/commands.hpp"
-#include "sluice/sql/sources/file_format.hpp"
+#include "sluice/sql/sources/file_scan.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
@@ -76,6 +76,8 @@ void infer_columns(SessionState& session, TableRecord& record) {
     fail("UNABLE_TO_INFER_SCHEMA", "a table needs columns, a query, or the LOCATION of files that exist");
   const TableSpec spec{table.format, {*table.location}, table.options};
   set_columns(table, open_table(spec, session.config.environment())->schema());
+  // Headers go on being matched by name, and a value that the sample did not foresee is not altered to fit.
+  if (table.format == "csv") table.options.set(kInferredOption, "true");
   const syntax::Names partitions = partitions_of(session, record);
   if (partitions.empty() || !table.partition_columns.empty()) return;
   const auto count = static_cast<std::size_t>(std::ranges::count(partitions.front(), '/') + 1);

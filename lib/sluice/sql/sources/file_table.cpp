@@ -70,7 +70,7 @@ class FileTable final : public Table {
   FileTable(TableSpec spec, Environment environment)
       : spec_(std::move(spec)),
         environment_(std::move(environment)),
-        format_(make_format(spec_.format, spec_.options.set(kInferredOption, spec_.schema ? "false" : "true"),
+        format_(make_format(spec_.format, spec_.schema ? spec_.options : spec_.options.set(kInferredOption, "true"),
                             environment_)) {
     spec_.format = lower_case(spec_.format);
     for (const char* option : {"ignoreCorruptFiles", "ignoreMissingFiles"})

@@ -51,14 +51,12 @@ TypeId JsonTypeGuess::type_of(Shape& shape, const JsonNode& node) const {
     return infers_timestamps_ && parser_.parse(node.text, TypeId::timestamp) ? TypeId::timestamp : TypeId::string;
   if (all_strings_) return TypeId::string;
   if (node.kind == Kind::boolean) return TypeId::boolean;
+  shape.fits_double = shape.fits_double && (!exact_ || parser_.parse(node.text, TypeId::float64));
   if (node.kind == Kind::real && !prefers_decimal_) return TypeId::float64;
 
-  if (node.kind == Kind::integer) {
-    shape.fits_double = shape.fits_double && (!exact_ || parser_.parse(node.text, TypeId::float64));
-    if (parse_integer(node.text)) {
-      shape.whole_digits = std::max(shape.whole_digits, kDigitsOfBigint);
-      return TypeId::int64;
-    }
+  if (node.kind == Kind::integer && parse_integer(node.text)) {
+    shape.whole_digits = std::max(shape.whole_digits, kDigitsOfBigint);
+    return TypeId::int64;
   }
   const std::optional<Decimal> decimal = parse_exact_decimal(node.text);
   if (!decimal) return TypeId::float64;

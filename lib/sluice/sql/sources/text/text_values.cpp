@@ -26,6 +26,12 @@ std::string_view unsigned_part(std::string_view text) {
 
 bool has_leading_zero(std::string_view digits) { return digits.size() > 1 && digits[0] == '0' && is_digit(digits[1]); }
 
+/// As "+442079460000", which as a number would lose its sign.
+bool is_telephone_number(std::string_view text) {
+  constexpr std::size_t kLeastDigits = 8;
+  return text.starts_with('+') && text.size() > kLeastDigits && std::ranges::all_of(text.substr(1), is_digit);
+}
+
 /// Whether `text` starts as `shape` does, in which a 9 stands for any digit.
 bool starts_like(std::string_view text, std::string_view shape) {
   return text.size() >= shape.size() && std::ranges::equal(shape, text.substr(0, shape.size()), [](char want, char c) {
@@ -143,7 +149,7 @@ bool ValueParser::parse_real(std::string_view text, T& out) const {
   }
   text = trim_blanks(text);
   const std::string_view digits = unsigned_part(text);
-  if (digits.starts_with('-') || (keeps_zeros_ && has_leading_zero(digits))) return false;
+  if (digits.starts_with('-') || is_telephone_number(text) || (keeps_zeros_ && has_leading_zero(digits))) return false;
   const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), out);
   if (text.starts_with('-')) out = -out;
   // "Nan" may well be a name.
@@ -166,6 +172,7 @@ std::optional<std::int64_t> ValueParser::parse_time(std::string_view text, TypeI
 
 std::optional<Int128> ValueParser::parse_other(std::string_view text, const Type& type) const {
   if (type.is_numeric() && exact_) {
+    if (is_telephone_number(trim_blanks(text))) return std::nullopt;
     const std::string_view digits = unsigned_part(trim_blanks(text));
     if ((keeps_zeros_ && has_leading_zero(digits)) || (type.scale() == 0 && !std::ranges::all_of(digits, is_digit)))
       return std::nullopt;
