@@ -1,13 +1,20 @@
 // `sluice sql`: starts sluice-sql, which is a program apart as it loads MPI and Arrow.
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
+#include <boost/scope/scope_exit.hpp>
+#include <csignal>
 #include <memory>
+#include <thread>
 
 #include "../sql/request.hpp"
 #include "commands.hpp"
 #include "launch.hpp"
 #include "launch_flags.hpp"
+#include "sluice/base/launcher.hpp"
+#include "sluice/io/descriptor.hpp"
 #include "system.hpp"
 
 namespace sluice::command {
@@ -27,6 +34,39 @@ void move_long_arguments_to_input(std::vector<std::string>& words) {
   words = {words.front(), std::string(sql::command::kArgumentsOnInput)};
 }
 
+/// Returns errno if it could not copy everything.
+int copy_to(int target, const io::Descriptor& source) {
+  sigset_t all;  // signals are for the supervisor
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  std::array<char, 65536> buffer{};
+  for (ssize_t size = 0; (size = ::read(source.number(), buffer.data(), buffer.size())) > 0;) {
+    for (ssize_t done = 0, written = 0; done < size; done += written) {
+      written = ::write(target, buffer.data() + done, static_cast<std::size_t>(size - done));
+      if (written < 0) return errno;
+    }
+  }
+  return 0;
+}
+
+/// mpirun drops what it cannot write, as on a full disk, and still succeeds. So the results pass through here.
+int launch_checking_output(int ranks, std::vector<std::string> words) {
+  if (ranks < 2 || tasks_of_srun() || ::isatty(STDOUT_FILENO) != 0) return launch(ranks, std::move(words));
+  const io::Descriptor output(checked(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "fcntl"));
+  std::array<int, 2> ends{};
+  checked(::pipe2(ends.data(), O_CLOEXEC), "pipe");
+  checked(::dup2(io::Descriptor(ends[1]).number(), STDOUT_FILENO), "dup2");
+  int failure = 0;
+  int status = 0;
+  {
+    const std::jthread copier([&] { failure = copy_to(output.number(), io::Descriptor(ends[0])); });
+    const boost::scope::scope_exit close_pipe([&output] { ::dup2(output.number(), STDOUT_FILENO); });
+    status = launch(ranks, std::move(words));
+  }
+  if (failure != 0) io::throw_file_error("write", "standard output", failure);
+  return status;
+}
+
 }  // namespace
 
 void add_sql(CLI::App& app, int& status) {
@@ -41,7 +81,7 @@ void add_sql(CLI::App& app, int& status) {
     append(words, request->words());
     if (request->has_statements()) move_long_arguments_to_input(words);
     if (request->has_statements() || ::isatty(STDIN_FILENO) == 0) {
-      status = launch(*ranks, std::move(words));
+      status = launch_checking_output(*ranks, std::move(words));
       return;
     }
     // The shell starts the job itself. The settings reach it as variables.

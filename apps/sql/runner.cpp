@@ -84,10 +84,16 @@ Runner::Runner(Context& context, const Request& request, std::ostream& out, std:
 void Runner::add_table(const std::string& binding) {
   const std::size_t equals = binding.find('=');
   const TableSpec spec = spec_for_path(binding.substr(equals + 1));
-  run(session_, statement::CreateTable{
-                    .name = {binding.substr(0, equals)},
-                    .temporary = true,
-                    .definition = {.format = spec.format, .options = spec.options, .location = spec.paths.front()}});
+  try {
+    run(session_, statement::CreateTable{
+                      .name = {binding.substr(0, equals)},
+                      .temporary = true,
+                      .definition = {.format = spec.format, .options = spec.options, .location = spec.paths.front()}});
+  } catch (const SqlError& error) {
+    if (error.message().find("the option") == std::string::npos) throw;
+    fail(error.error_class(), error.message() + " For options, replace --table with CREATE TEMPORARY VIEW name USING " +
+                                  spec.format + " OPTIONS (path '...', ...).");
+  }
 }
 
 void Runner::set(const std::string& binding) {
@@ -155,7 +161,8 @@ bool Runner::run_statement(std::string_view text, std::size_t first_line) {
   } catch (const MemoryError& error) {
     report("UNABLE_TO_ACQUIRE_MEMORY", error.what());
   } catch (const JobError& error) {
-    report("TASK_FAILED", error.what());
+    const bool is_about_file = error.message().starts_with("cannot read ");
+    report(is_about_file ? "FAILED_READ_FILE" : "TASK_FAILED", is_about_file ? error.message() : error.what());
   } catch (const UsageError& error) {
     report("UNSUPPORTED_CALL", error.what());
   } catch (const std::exception& error) {

@@ -45,6 +45,19 @@ expect_in err missing.sql
 printf 'zip,n\n00501,1\n10001,2\n' >codes.csv
 expect_rows 'first,total 00501,3' --table codes=codes.csv -e 'SELECT min(zip) first, sum(n) total FROM codes'
 
+printf 'a;b\n1;2\n' >semicolons.csv
+expect_status 1 sluice sql --table t=semicolons.csv -e 'TABLE t'
+expect_in err 'USING csv OPTIONS'
+
+# Results that cannot be written are a failure.
+for ranks in 1 3; do
+  expect_status 1 bash -c "sluice sql -n $ranks -e 'SELECT 1' >/dev/full"
+  expect_in err 'standard output'
+done
+
+expect_rows "a,b $(id -un),spark_catalog" -e 'SELECT current_user a, current_catalog() b'
+expect_errors 'UNSUPPORTED_FEATURE UNRESOLVED_ROUTINE' -e "SELECT xpath('', ''); SELECT ypath('', '')"
+
 # An error names its place, and stops the script unless told otherwise.
 printf 'SELECT 1;\n\nSELECT id,\n  idd FROM range(1);\nSELECT 99;\n' >wrong.sql
 expect_status 1 sluice sql -f wrong.sql
@@ -64,6 +77,19 @@ expect_errors 'PARSE_SYNTAX_ERROR UNCLOSED_BRACKETED_COMMENT PARSE_EMPTY_STATEME
   echo "SELECT 1$(repeat ' + 1' 100000);"
 } >deep.sql
 expect_errors "$(repeat 'FAILED_TO_PARSE_TOO_COMPLEX ' 3)FAILED_TO_PARSE_TOO_COMPLEX" -f deep.sql
+# chain COUNT QUERY makes each CTE from the one before, which the query calls @.
+chain() {
+  awk -v count="$1" -v query="$2" 'BEGIN {
+    printf "WITH t0 AS (SELECT 1 id)"
+    for (i = 1; i <= count; i++) { next_one = query; gsub(/@/, "t" (i - 1), next_one); printf ", t%d AS (%s)", i, next_one }
+    print " TABLE t" count ";" }'
+}
+{
+  chain 5000 'SELECT id FROM @'
+  chain 5000 'SELECT (TABLE @) id'
+  chain 40 'SELECT id FROM @ a JOIN @ b USING (id)'
+} >chains.sql
+expect_errors "$(repeat 'FAILED_TO_PARSE_TOO_COMPLEX ' 2)FAILED_TO_PARSE_TOO_COMPLEX" -f chains.sql
 {
   echo "SELECT count(*) n FROM range(9) WHERE id = 0$(seq -f ' OR id = %g' 5 5000);"
   echo "SELECT count(*) n FROM (SELECT 1$(repeat ' UNION ALL SELECT 1' 1500));"

@@ -1,6 +1,9 @@
-// uuid(), version(), and the names of the functions of text and time that Spark has and Sluice has not.
+// uuid(), version(), current_user(), and the names of the functions that Spark has and Sluice has not.
 #include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
 
+#include <array>
 #include <random>
 
 #include "sluice/base/random.hpp"
@@ -8,6 +11,31 @@
 
 namespace sluice::sql {
 namespace {
+
+/// Each ends with a space.
+constexpr std::string_view kRefused =
+    "collate collation sentences window session_window window_time current_time make_time time_diff time_trunc "
+    "to_time try_to_time current_database current_schema input_file_block_length input_file_block_start java_method "
+    "reflect try_reflect from_xml to_xml schema_of_xml xpath xpath_boolean xpath_double xpath_float xpath_int "
+    "xpath_long xpath_number xpath_short xpath_string parse_json try_parse_json is_variant_null schema_of_variant "
+    "schema_of_variant_agg to_variant_object variant_get try_variant_get st_asbinary st_geogfromwkb st_geomfromwkb "
+    "st_setsrid st_srid count_min_sketch hll_sketch_agg hll_sketch_estimate hll_union hll_union_agg theta_difference "
+    "theta_intersection theta_intersection_agg theta_sketch_agg theta_sketch_estimate theta_union theta_union_agg "
+    "kll_merge_agg_bigint kll_merge_agg_double kll_merge_agg_float kll_sketch_agg_bigint kll_sketch_agg_double "
+    "kll_sketch_agg_float kll_sketch_get_n_bigint kll_sketch_get_n_double kll_sketch_get_n_float "
+    "kll_sketch_get_quantile_bigint kll_sketch_get_quantile_double kll_sketch_get_quantile_float "
+    "kll_sketch_get_rank_bigint kll_sketch_get_rank_double kll_sketch_get_rank_float kll_sketch_merge_bigint "
+    "kll_sketch_merge_double kll_sketch_merge_float kll_sketch_to_string_bigint kll_sketch_to_string_double "
+    "kll_sketch_to_string_float ";
+
+/// An account with no name goes by its number.
+ExprPtr bind_user(CallSite& /*site*/) {
+  passwd account{};
+  passwd* found = nullptr;
+  std::array<char, 16384> texts{};
+  ::getpwuid_r(::geteuid(), &account, texts.data(), texts.size(), &found);
+  return string_literal(found != nullptr ? found->pw_name : std::to_string(::geteuid()));
+}
 
 /// The seed is drawn now, so that a task that runs again makes the same ids.
 ExprPtr bind_uuid(CallSite& site) {
@@ -40,11 +68,17 @@ void add_identifier_functions(Functions& functions) {
                        .infallible = true});
   functions.push_back(rewritten("version()", "The version of Spark whose SQL this is, and then `sluice`.", 0, 0,
                                 [](CallSite&) { return string_literal("4.1.2 sluice"); }));
-  for (const std::string_view name : {"collate", "collation", "sentences", "window", "session_window", "window_time",
-                                      "current_time", "make_time", "time_diff", "time_trunc", "to_time", "try_to_time"})
+  functions.push_back(rewritten("current_catalog()", "Always `spark_catalog`.", 0, 0,
+                                [](CallSite&) { return string_literal("spark_catalog"); }));
+  functions.push_back(
+      rewritten("current_user()", "The account that runs the driver.", 0, 0, bind_user, {"user", "session_user"}));
+  for (std::string_view names = kRefused; !names.empty();) {
+    const std::string_view name = names.substr(0, names.find(' '));
+    names.remove_prefix(name.size() + 1);
     functions.push_back({.name = name, .most_args = kAnyNumber, .bind = [](CallSite& site) -> ExprPtr {
                            refuse(fmt::format("the function `{}`", site.name));
                          }});
+  }
 }
 
 }  // namespace sluice::sql
