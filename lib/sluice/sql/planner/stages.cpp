@@ -153,6 +153,7 @@ Shuffled Stages::shuffle(Flow flow, op::Exchange exchange, SizeGuess guess) {
   append(flow, {exchange, shuffled.columns}, describe(exchange, shuffled.columns));
   shuffled.shown = flow.shown;
   shuffled.reader = rdd::gather(close(std::move(flow)), count, 1);
+  shuffled.reader->shuffle->writer->name = "exchange";
   constexpr double kMost = 1e18;
   shuffled.totals = {static_cast<std::uint64_t>(std::min(guess.rows, kMost)),
                      static_cast<std::uint64_t>(std::min(guess.bytes, kMost))};
