@@ -138,7 +138,7 @@ class Planner::JoinPlanner {
         looks_small ? stages_.keep(std::move(flow), expected) : by_keys(std::move(flow), first, partitions(), expected);
     const bool is_small = weight_of(size_of(small)) <= limit(first);
     if (is_small && small.exchange.partitions > 1) small = stages_.keep(stages_.read(small), size_of(small));
-    if (is_small && !other) filter_by_keys_of(small, first);
+    if (!other) filter_by_keys_of(small, first, is_small);
     if (!other) other = lower(second);
     if (is_small && may_repeat(node_.type, first) && !wants_shuffle())
       return broadcast(std::move(*other), small, first);
@@ -209,20 +209,28 @@ class Planner::JoinPlanner {
     });
   }
 
-  void filter_by_keys_of(const Shuffled& small, std::size_t side) {
+  /// Of a side that is too large for every rank, the keys alone may still be sent.
+  void filter_by_keys_of(const Shuffled& first, std::size_t side, bool is_small) {
     constexpr double kUselessShare = 0.9;
+    constexpr double kKeyBytes = 16;
+    const double rows = size_of(first).rows;
     if (!stages_.options().runtime_filters || !may_thin(node_.type, 1 - side)) return;
-    const auto source = std::make_shared<const Shuffled>(small);
     for (std::size_t key = 0; key < keys_[side].size(); ++key) {
       const Expr* const column = column_behind(*keys_[1 - side][key]);
       if (column == nullptr || rule_.null_safe[key] != 0 || column->type.is_nested()) continue;
       // The estimates are poorest for small tables, whose filters cost next to nothing.
-      const double distinct =
-          std::min(size_of(small).rows, planner_.estimator_.distinct(input(side), keys_[side][key]));
-      const bool lets_all_through =
-          distinct >= kUselessShare * planner_.estimator_.distinct(input(1 - side), keys_[1 - side][key]);
-      if (!lets_all_through || small.totals.rows < kBatchRows)
-        filters_[1 - side].push_back({column->id, source, key_columns(side)[key]});
+      const double distinct = std::min(rows, planner_.estimator_.distinct(input(side), keys_[side][key]));
+      const double share = distinct / planner_.estimator_.distinct(input(1 - side), keys_[1 - side][key]);
+      if (share >= kUselessShare && rows >= kBatchRows) continue;
+      auto source = std::make_shared<Shuffled>(first);
+      const ColumnId id = key_columns(side)[key];
+      if (!is_small) {
+        if (rows * kKeyBytes > limit(side) || column->type.physical() == Physical::text) continue;
+        Flow keys = stages_.read(first);
+        stages_.select(keys, Demand{{id}}.among(first.columns));
+        *source = stages_.keep(std::move(keys), {rows, rows * kKeyBytes});
+      }
+      filters_[1 - side].push_back({column->id, std::move(source), id});
     }
   }
 
