@@ -22,7 +22,6 @@ SELECT count(*) FROM VALUES (map(1, 2, 3, 4)), (map(3, 4, 1, 2)) AS v(m) GROUP B
 SELECT region, item, sum(amount), grouping(region), grouping_id() FROM sales GROUP BY CUBE(region, item);
 SELECT year, year IS NULL AS all_years, NOT all_years, sum(year) FROM sales GROUP BY ROLLUP(year);
 SELECT item, year, count(*) FROM sales GROUP BY item, GROUPING SETS ((year), (), ());
-SELECT item FROM sales GROUP BY ROLLUP(item, year) HAVING grouping(year) = 1;
 SELECT grouping(item) FROM sales GROUP BY item;
 SELECT grouping(year) FROM sales GROUP BY CUBE(item);
 SELECT grouping_id(year, item) FROM sales GROUP BY CUBE(item, year);

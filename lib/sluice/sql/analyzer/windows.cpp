@@ -9,7 +9,7 @@
 namespace sluice::sql::analyzer {
 namespace {
 
-using Kind = syntax::FrameBound::Kind;
+using BoundKind = syntax::FrameBound::Kind;
 using Bound = WindowFrame::Bound;
 
 [[noreturn]] void fail_frame(std::string_view kind, const std::string& message) {
@@ -17,7 +17,7 @@ using Bound = WindowFrame::Bound;
 }
 
 Bound bound_of(const syntax::FrameBound& bound) {
-  return bound.distance ? Bound::offset : bound.kind == Kind::current_row ? Bound::current_row : Bound::unbounded;
+  return bound.distance ? Bound::offset : bound.kind == BoundKind::current_row ? Bound::current_row : Bound::unbounded;
 }
 
 bool is_interval(const Type& type) { return type.is_ansi_interval() || type.is(TypeId::interval); }
@@ -38,7 +38,7 @@ void check_own_frame(const Function& function, const syntax::WindowSpec& window)
   if (!window.frame || function.name == "nth_value") return;
   const syntax::Frame& frame = *window.frame;
   if (function.name == "lag" || function.name == "lead" || frame.by_range != (function.name == "cume_dist") ||
-      frame.start.kind != Kind::unbounded_preceding || frame.end.kind != Kind::current_row)
+      frame.start.kind != BoundKind::unbounded_preceding || frame.end.kind != BoundKind::current_row)
     fail("WINDOW_FUNCTION_AND_FRAME_MISMATCH", fmt::format("`{}` cannot be given that frame", function.name));
 }
 
@@ -98,7 +98,7 @@ ExprPtr Binder::bind_window(const Function& function, const syntax::Expression& 
 }
 
 WindowFrame Binder::bind_frame(const syntax::Frame& written, std::vector<SortKey>& order) {
-  if (written.start.kind == Kind::unbounded_following || written.end.kind == Kind::unbounded_preceding)
+  if (written.start.kind == BoundKind::unbounded_following || written.end.kind == BoundKind::unbounded_preceding)
     fail_frame("SPECIFIED_WINDOW_FRAME_INVALID_BOUND", "the frame ends before it starts");
   WindowFrame frame{written.by_range, bound_of(written.start), bound_of(written.end)};
   const bool has_offset = written.start.distance || written.end.distance;
@@ -125,7 +125,7 @@ WindowFrame Binder::bind_frame(const syntax::Frame& written, std::vector<SortKey
                      ? "RANGE_FRAME_INVALID_TYPE"
                      : "SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE",
                  fmt::format("a sort key of type {} cannot have bounds of type {}", key.sql(), type.sql()));
-    Value value = evaluate_constant(bound.kind == Kind::preceding ? call("negative", {distance}) : distance,
+    Value value = evaluate_constant(bound.kind == BoundKind::preceding ? call("negative", {distance}) : distance,
                                     analysis_.environment);
     if (value.is_null()) fail_frame("SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "a frame's bound cannot be null");
     return literal(type, std::move(value));
