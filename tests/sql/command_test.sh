@@ -140,3 +140,8 @@ expect_equal 'codes.csv sluice-warehouse/taken' "$(echo codes.csv* sluice-wareho
 sed -i 's/"version": 1/"version": 2/' sluice-warehouse/.catalog/recent.json
 expect_status 1 sluice sql -e 'TABLE recent'
 expect_in err 'it has version 2'
+
+# A recursion that branches stops at the limit on rows, long before that on levels.
+expect_status 1 sluice sql --conf spark.sql.cteRecursionRowLimit=1000 \
+  -e 'WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n FROM t, range(2)) SELECT count(*) FROM t'
+expect_in err RECURSION_ROW_LIMIT_EXCEEDED

@@ -140,8 +140,10 @@ class Planner::JoinPlanner {
     if (is_small && small.exchange.partitions > 1) small = stages_.keep(stages_.read(small), size_of(small));
     if (!other) filter_by_keys_of(small, first, is_small);
     if (!other) other = lower(second);
-    if (is_small && may_repeat(node_.type, first) && !wants_shuffle())
-      return broadcast(std::move(*other), small, first);
+    if (is_small && may_repeat(node_.type, first) && !wants_shuffle()) {
+      other->table_bytes += weight_of(size_of(small));
+      if (other->table_bytes <= memory() / 3) return broadcast(std::move(*other), small, first);
+    }
 
     if (small.exchange.partitions == 1) {
       const std::uint32_t count = has_keys() ? stages_.partitions_for(size_of(small).bytes + guess(second).bytes) : 1;
@@ -163,12 +165,13 @@ class Planner::JoinPlanner {
   [[nodiscard]] ColumnIds& key_columns(std::size_t side) { return side == kLeft ? rule_.left_keys : rule_.right_keys; }
   [[nodiscard]] SizeGuess guess(std::size_t side) { return planner_.guess(input(side), filters_[side]); }
 
+  [[nodiscard]] double memory() const { return static_cast<double>(stages_.context().driver()->options().least_memory); }
+
   /// The most that a side may weigh and still go to every rank.
   [[nodiscard]] double limit(std::size_t side) const {
-    const auto memory = static_cast<double>(stages_.context().driver()->options().least_memory);
-    if (hint(side) == JoinHint::broadcast) return memory / 4;
+    if (hint(side) == JoinHint::broadcast) return memory() / 4;
     const std::optional<std::int64_t> given = stages_.options().broadcast_bytes;
-    return given ? std::min(static_cast<double>(*given), memory / 4) : std::min(kMostBroadcast, memory / 12);
+    return given ? std::min(static_cast<double>(*given), memory() / 4) : std::min(kMostBroadcast, memory() / 12);
   }
 
   void find_keys() {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "sluice/monitor/wording.hpp"
@@ -32,6 +33,18 @@ void add_costs(const PlanPtr& plan, unsigned depth, Estimator& estimator, std::v
                                       format_size(static_cast<std::uint64_t>(std::min(estimator.bytes(plan), 1e19))),
                                       estimator.rows(plan))});
   for (const PlanPtr& input : plan->inputs) add_costs(input, depth + 1, estimator, lines);
+}
+
+/// A string of just a time of day is read as that time today. All else that tells the time is a literal by now.
+bool may_read_clock(const Plan& plan) {
+  const auto mentions = [](const ExprPtr& expr, std::string_view type) { return expr->type.name().find(type) != std::string::npos; };
+  bool found = std::ranges::any_of(plan.inputs, [](const PlanPtr& input) { return may_read_clock(*input); });
+  for_each_expr(plan.node, [&](const ExprPtr& whole) {
+    for_each_node(whole, [&](const ExprPtr& expr) {
+      found |= !expr->args.empty() && mentions(expr, "timestamp") && mentions(expr->args.front(), "string");
+    });
+  });
+  return found;
 }
 
 /// The operators that run fused in each stage.
@@ -100,6 +113,8 @@ struct Query::State {
 
 Query::Query(Context& context, PlanPtr analyzed, QueryOptions options, std::string title) {
   PlanPtr optimized = optimize(analyzed, options.environment, options.optimize);
+  // The stages are then the same from run to run, so a resumed job finds the tasks that it saved.
+  if (!may_read_clock(*optimized)) options.environment.now = 0;
   state_ =
       std::make_unique<State>(context, std::move(analyzed), std::move(optimized), std::move(options), std::move(title));
 }

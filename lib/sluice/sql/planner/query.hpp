@@ -27,6 +27,7 @@ struct QueryOptions {
   std::optional<std::int64_t> broadcast_bytes = {};
   /// By default they follow from the estimated size of each shuffle.
   std::optional<std::uint32_t> shuffle_partitions = {};
+  std::uint64_t most_recursion_rows = 1'000'000;
   /// Set from any thread to stop the query between its jobs, with JobCancelled. Context::cancel_all_jobs() stops those.
   std::function<bool()> cancelled = {};
 };

@@ -23,6 +23,7 @@ using ShownPtr = std::shared_ptr<const Shown>;
 struct Flow {
   scheduler::DatasetSpec spec = {};
   std::vector<DatasetPtr> shared = {};
+  double table_bytes = 0;  ///< about what each rank builds of those
   std::vector<Operator> operators = {};
   /// If there are any, rows that agree on these are in one partition.
   ColumnIds clustered = {};

@@ -22,6 +22,7 @@ constexpr std::string_view kBroadcast = "spark.sql.autoBroadcastJoinThreshold";
 constexpr std::string_view kPartitions = "spark.sql.shuffle.partitions";
 constexpr std::string_view kWarehouse = "spark.sql.warehouse.dir";
 constexpr std::string_view kOverwrite = "spark.sql.sources.partitionOverwriteMode";
+constexpr std::string_view kRecursionRows = "spark.sql.cteRecursionRowLimit";
 constexpr std::string_view kOptimizer = "spark.sluice.optimizer.enabled";
 constexpr std::string_view kRuntimeFilters = "spark.sluice.runtimeFilters.enabled";
 
@@ -46,7 +47,7 @@ struct Setting {
   bool (*accepts)(std::string_view) = nullptr;
 };
 
-constexpr std::array<Setting, 22> kSettings{{
+constexpr std::array<Setting, 23> kSettings{{
     {kTimeZone, "UTC", "a time zone, such as Europe/Paris or +01:00",
      [](std::string_view text) { return TimeZone::find(text).has_value(); }},
     {kAdaptive, "true", "true or false", is_flag},
@@ -59,6 +60,7 @@ constexpr std::array<Setting, 22> kSettings{{
        const std::int64_t count = read_integer(text).value_or(0);
        return text == "auto" || (count > 0 && count <= kMostPartitions);
      }},
+    {kRecursionRows, "1000000", "a number of rows, or -1", [](std::string_view text) { return read_integer(text).value_or(-2) >= -1; }},
     {kWarehouse, "sluice-warehouse", "a folder", [](std::string_view text) { return !text.empty(); }},
     {kOverwrite, "static", "static or dynamic",
      [](std::string_view text) { return same_name(text, "static") || same_name(text, "dynamic"); }},
@@ -150,6 +152,7 @@ QueryOptions Config::query_options() const {
                        .broadcast_bytes = read_bytes(value_of(kBroadcast))};
   if (const auto count = read_integer(value_of(kPartitions)))
     options.shuffle_partitions = static_cast<std::uint32_t>(*count);
+  options.most_recursion_rows = static_cast<std::uint64_t>(*read_integer(value_of(kRecursionRows)));
   return options;
 }
 
