@@ -32,7 +32,8 @@ Result Bench::time(const std::string& name, const Timed& timed) const {
   fmt::print(
       R"({{"engine": "sluice", "workload": "{}", "seconds": {:.6f}, "result": {}, "shuffled_bytes": {}, "peak_bytes": {}}})"
       "\n",
-      name, seconds, std::visit([](auto number) { return fmt::to_string(number); }, result), shuffled, peak_bytes(context));
+      name, seconds, std::visit([](auto number) { return fmt::to_string(number); }, result), shuffled,
+      peak_bytes(context));
   (void)std::fflush(stdout);
   return result;
 }

@@ -10,8 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
-from engines import CORES, MEMORY_BYTES, sluice_engines
 from pyspark.sql import SparkSession
+
+from engines import CORES, MEMORY_BYTES, sluice_engines
 from report import machine_description, table
 
 Run = Callable[[str], int]  # gives a query's number of rows
@@ -34,7 +35,9 @@ def with_views(spark: SparkSession, tables: list[Path]) -> Run:
 def start_spark(tables: list[Path]) -> Run:
     os.environ |= {"JAVA_HOME": f"{sys.prefix}/lib/jvm", "SPARK_LOCAL_IP": "127.0.0.1"}
     builder = SparkSession.builder.master(f"local[{CORES}]").config("spark.sql.shuffle.partitions", 4 * CORES)
-    builder = builder.config("spark.driver.memory", f"{int(0.6 * MEMORY_BYTES) >> 20}m").config("spark.ui.enabled", False)
+    builder = builder.config("spark.driver.memory", f"{int(0.6 * MEMORY_BYTES) >> 20}m").config(
+        "spark.ui.enabled", False
+    )
     return with_views(builder.config("spark.driver.extraJavaOptions", "-XX:+UseParallelGC").getOrCreate(), tables)
 
 
@@ -59,7 +62,9 @@ def time_sluice(command: list[str], folder: Path, queries: Path, runs: int) -> T
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tests/bench/compare tpch", description=__doc__)
-    parser.add_argument("folder", type=Path, help="of lineitem.parquet and the other tables, as tpchgen-cli writes them")
+    parser.add_argument(
+        "folder", type=Path, help="of lineitem.parquet and the other tables, as tpchgen-cli writes them"
+    )
     parser.add_argument("queries", type=Path, help="the folder of the 22 .sql files")
     parser.add_argument("--peers", nargs="*", choices=["duckdb", "spark"], default=["duckdb", "spark"])
     parser.add_argument("--sail", help="the address of a running Sail server, as sc://localhost:50051")

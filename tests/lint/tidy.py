@@ -65,7 +65,11 @@ def findings(unit: Unit, passed: Path) -> str:
         return ""
     tidy = Path(sys.prefix) / "bin/clang-tidy"
     flags = [*unit.flags, *system_header_flags(unit.compiler)]
-    process = subprocess.run([tidy, "--quiet", f"--config-file={CHECKOUT}/.clang-tidy", unit.source, "--", *flags], capture_output=True, text=True)
+    process = subprocess.run(
+        [tidy, "--quiet", f"--config-file={CHECKOUT}/.clang-tidy", unit.source, "--", *flags],
+        capture_output=True,
+        text=True,
+    )
     if process.returncode != 0:
         return process.stdout or f"{unit.source}: clang-tidy failed\n{process.stderr}"
     mark.touch()

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.orc
 import pyarrow.parquet as pq
+
 from answers import run_sluice
 
 rng = random.Random(5)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
+
 from answers import Row, as_text, difference, parquet_views, run_sluice
 
 BUDGET_MIB = 16

@@ -15,6 +15,7 @@ from pathlib import Path
 import h5py
 import numpy
 import pyarrow.dataset
+
 from answers import as_text, run_sluice
 
 rng = random.Random(11)

@@ -1,6 +1,7 @@
 """Windows and aggregates agree with DuckDB's, over partitions from one row to many batches, in memory and spilled."""
 
 import duckdb
+
 from answers import as_text, difference, run_sluice
 
 ROWS = 50_000

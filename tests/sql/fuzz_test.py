@@ -13,7 +13,9 @@ ODD = ["'", '"', "`", "\\", "/*", "/*+", "*/", "--", "(", ")", "[", ">>", "1e", 
 
 rng = random.Random(1)
 text = "".join(path.read_text() for path in sorted(Path(__file__).with_name("cases").glob("*.sql")))
-seeds = [re.findall(r"'[^']*'|\w+|[^\s\w]+", line) for line in text.split(";\n") if line.startswith(("SEL", "WITH", "FROM"))]
+seeds = [
+    re.findall(r"'[^']*'|\w+|[^\s\w]+", line) for line in text.split(";\n") if line.startswith(("SEL", "WITH", "FROM"))
+]
 words = [word for seed in seeds for word in seed]
 
 
@@ -33,7 +35,9 @@ faults = []
 for _ in range(int(sys.argv[1]) // BATCH if len(sys.argv) > 1 else 10):
     statements = [damaged() for _ in range(BATCH)]
     flags = [word for statement in statements for word in ("-e", statement)]
-    run = subprocess.run(["sluice", "sql", "--format", "json", "--keep-going", *flags], capture_output=True, check=False)
+    run = subprocess.run(
+        ["sluice", "sql", "--format", "json", "--keep-going", *flags], capture_output=True, check=False
+    )
     replies = [json.loads(line) for line in run.stdout.split(b"\n")[:-1]]
     faults += [(sql, reply) for sql, reply in zip(statements, replies) if reply.get("error") == "INTERNAL_ERROR"]
     if len(replies) < BATCH:

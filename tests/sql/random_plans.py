@@ -14,10 +14,11 @@ from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 
-import answers
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+import answers
 from random_queries import TABLE_ROWS, QueryMaker
 
 # The flags of `sluice sql`, and what is SET first.
@@ -73,7 +74,9 @@ def run_mode(mode: str, setup: list[str], queries: list[str], rng: random.Random
         if mode == "killed" and count == moment and not kill_an_executor(launcher):
             raise RuntimeError("there was no rank to kill")
 
-    return answers.run_sluice(["sluice", "sql", *flags], setup + [f"SET {each}" for each in settings], queries, on_reply)
+    return answers.run_sluice(
+        ["sluice", "sql", *flags], setup + [f"SET {each}" for each in settings], queries, on_reply
+    )
 
 
 def check_seed(seed: int, count: int, modes: list[str], folder: Path) -> int:

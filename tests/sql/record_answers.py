@@ -30,7 +30,14 @@ def is_ordered(statement):
 
 
 def answer(spark, statement):
-    case = {"sql": statement, "kind": "rows", "ordered": is_ordered(statement), "columns": [], "rows": [], "error": None}
+    case = {
+        "sql": statement,
+        "kind": "rows",
+        "ordered": is_ordered(statement),
+        "columns": [],
+        "rows": [],
+        "error": None,
+    }
     try:
         frame = spark.sql(statement)
         if re.match(r"(create|drop|set|reset|insert|cache|use)\b", statement, re.IGNORECASE):

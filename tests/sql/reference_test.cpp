@@ -28,7 +28,8 @@ std::string reference_page() {
   for (const auto& [group, functions] : groups) {
     page += fmt::format("\n## {}\n\n| Function | Result |\n|---|---|\n", group);
     for (const auto& [name, function] : functions) {
-      const std::string also = function->aliases.empty() ? "" : fmt::format(" Also `{}`.", fmt::join(function->aliases, "`, `"));
+      const std::string also =
+          function->aliases.empty() ? "" : fmt::format(" Also `{}`.", fmt::join(function->aliases, "`, `"));
       page += fmt::format("| `{}` | {} |\n", cell(function->usage), cell(std::string(function->summary) + also));
     }
   }

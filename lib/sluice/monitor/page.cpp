@@ -94,8 +94,8 @@ class PageData {
             {"findings", findings()}, {"groups", groups()},
             {"jobs", jobs()},         {"stages", stages()},
             {"timeline", timeline()}, {"curves", curves()},
-            {"queries", queries()}, {"caches", caches()},     {"ranks", ranks()},
-            {"failures", failures()}};
+            {"queries", queries()},   {"caches", caches()},
+            {"ranks", ranks()},       {"failures", failures()}};
   }
 
  private:
@@ -253,7 +253,10 @@ class PageData {
     for (const event::QueryEnded* query : std::span(slowest).first(std::min(slowest.size(), kMostQueries))) {
       Json plan = Json::array();
       for (const PlanOperator& line : std::span(query->plan).first(std::min(query->plan.size(), kMostRows)))
-        plan.push_back({{"depth", line.depth}, {"text", brief(line.text)}, {"rows", line.rows}, {"seconds", rounded(line.seconds)}});
+        plan.push_back({{"depth", line.depth},
+                        {"text", brief(line.text)},
+                        {"rows", line.rows},
+                        {"seconds", rounded(line.seconds)}});
       all.push_back({{"title", brief(query->title)}, {"seconds", rounded(query->seconds)}, {"plan", std::move(plan)}});
     }
     return all;

@@ -31,7 +31,8 @@ void Workspace::grow(std::size_t bytes) {
   if (held_ + bytes > budget_.limit_) {
     throw MemoryError(fmt::format(
         "the rows of a single key, or a single row, need at least {} at once, and the rank's memory budget is {}; "
-        "combine the values as they come, as reduce_by_key or SQL's sum does, instead of holding them, or raise --memory",
+        "combine the values as they come, as reduce_by_key or SQL's sum does, instead of holding them, or raise "
+        "--memory",
         format_size(held_ + bytes), format_size(budget_.limit_)));
   }
   MemoryBudget::Lock lock(budget_.mutex_);

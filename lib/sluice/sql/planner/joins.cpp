@@ -165,7 +165,9 @@ class Planner::JoinPlanner {
   [[nodiscard]] ColumnIds& key_columns(std::size_t side) { return side == kLeft ? rule_.left_keys : rule_.right_keys; }
   [[nodiscard]] SizeGuess guess(std::size_t side) { return planner_.guess(input(side), filters_[side]); }
 
-  [[nodiscard]] double memory() const { return static_cast<double>(stages_.context().driver()->options().least_memory); }
+  [[nodiscard]] double memory() const {
+    return static_cast<double>(stages_.context().driver()->options().least_memory);
+  }
 
   /// The most that a side may weigh and still go to every rank.
   [[nodiscard]] double limit(std::size_t side) const {

@@ -244,7 +244,9 @@ Flow Planner::lower(const node::Recursion& node, const PlanPtr& plan, Demand& /*
            fmt::format("the recursion has not ended after {} levels; raise its MAX RECURSION LEVEL", node.most_levels));
     }
     if (stages_.runs() && rows > stages_.options().most_recursion_rows) {
-      fail("RECURSION_ROW_LIMIT_EXCEEDED", fmt::format("the recursion has made more than {} rows; raise spark.sql.cteRecursionRowLimit", stages_.options().most_recursion_rows));
+      fail("RECURSION_ROW_LIMIT_EXCEEDED",
+           fmt::format("the recursion has made more than {} rows; raise spark.sql.cteRecursionRowLimit",
+                       stages_.options().most_recursion_rows));
     }
     if (levels.size() > 1) level.shown = std::make_shared<const Shown>(Shown{fmt::format("Level {}", levels.size())});
     levels.push_back(stages_.read(level, Stages::Tasks::regardless));

@@ -60,7 +60,8 @@ constexpr std::array<Setting, 23> kSettings{{
        const std::int64_t count = read_integer(text).value_or(0);
        return text == "auto" || (count > 0 && count <= kMostPartitions);
      }},
-    {kRecursionRows, "1000000", "a number of rows, or -1", [](std::string_view text) { return read_integer(text).value_or(-2) >= -1; }},
+    {kRecursionRows, "1000000", "a number of rows, or -1",
+     [](std::string_view text) { return read_integer(text).value_or(-2) >= -1; }},
     {kWarehouse, "sluice-warehouse", "a folder", [](std::string_view text) { return !text.empty(); }},
     {kOverwrite, "static", "static or dynamic",
      [](std::string_view text) { return same_name(text, "static") || same_name(text, "dynamic"); }},

@@ -34,4 +34,8 @@ class Sluice(CMakePackage):  # type: ignore[misc]
     conflicts("%gcc@:11", msg="Sluice needs g++ 12 or later")
 
     def cmake_args(self) -> list[str]:
-        return [self.define("SLUICE_TESTS", False), self.define("SLUICE_SQL", False), self.define("MPI_CXX_COMPILER", self.spec["mpi"].mpicxx)]
+        return [
+            self.define("SLUICE_TESTS", False),
+            self.define("SLUICE_SQL", False),
+            self.define("MPI_CXX_COMPILER", self.spec["mpi"].mpicxx),
+        ]
