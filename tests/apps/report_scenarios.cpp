@@ -42,6 +42,13 @@ const Scenario kUncached("uncached", [](Context& context, const Arguments& /*arg
   pairs.keys().count();
 });
 
+const Scenario kCachedLate("cached-late", [](Context& context, const Arguments& /*arguments*/) {
+  const auto pairs = costly_pairs(context, Partitions{24});
+  pairs.count();
+  pairs.cache().count();
+  pairs.keys().count();
+});
+
 const Scenario kOneTask("one-task", [](Context& context, const Arguments& /*arguments*/) {
   costly_pairs(context, Partitions{1}).count();
 });

@@ -26,6 +26,8 @@ for shape in '1 --slots 3' '3 --slots 1'; do
   run+=(--memory 16M)
   expect_finding '* Spill' spilling
 done
+expect_finding '3 jobs' cached-late
+if grep -F 'Repeated work' out; then fail 'filling a cache counted as waste'; fi
 expect_finding '* Too few tasks' one-task
 expect_finding '* Retries' eventful $'\e[2Jname'
 if grep -q $'\e' out; then fail 'a control character reached the terminal'; fi

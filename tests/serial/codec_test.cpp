@@ -63,6 +63,27 @@ TEST_CASE("strings of every short length come back, over shorter and longer ones
     for (const std::size_t old : {0U, 15U, 40U}) CHECK(survives(letters.substr(0, size), std::string(old, '#')));
 }
 
+TEST_CASE("padding is written as zeros within a variant and in a large row") {
+  struct Padded {
+    char tag;
+    long number;
+  };
+  const auto bytes_over = []<class Row>(int fill, auto padded_in) {
+    const auto row = std::make_unique<Row>();
+    Padded& padded = padded_in(*row);
+    std::memset(&padded, fill, sizeof padded);
+    padded.tag = 'a';
+    padded.number = 7;
+    return serial::to_bytes(*row);
+  };
+  using Either = std::variant<Padded, std::array<long, 2>>;
+  using Large = std::array<Padded, 300>;
+  const auto held = [](Either& either) -> Padded& { return std::get<Padded>(either); };
+  const auto last = [](Large& large) -> Padded& { return large.back(); };
+  CHECK((bytes_over.operator()<Either>(0, held) == bytes_over.operator()<Either>(0xFF, held)));
+  CHECK((bytes_over.operator()<Large>(0, last) == bytes_over.operator()<Large>(0xFF, last)));
+}
+
 TEST_CASE("equal values give equal bytes, whatever their optionals and variants held before") {
   struct Reading {
     std::array<std::optional<double>, 2> values;

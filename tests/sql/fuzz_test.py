@@ -2,6 +2,7 @@
 """Damaged statements are parsed and analyzed, or get an error of their own. An argument is the number of statements."""
 
 import json
+import os
 import random
 import re
 import subprocess
@@ -34,12 +35,15 @@ def damaged():
 faults = []
 for _ in range(int(sys.argv[1]) // BATCH if len(sys.argv) > 1 else 10):
     statements = [damaged() for _ in range(BATCH)]
+    if os.environ.get("SLUICE_SANITIZED"):
+        subprocess.run(["sluice-parse"], input="\0".join(statements).encode(), check=True)
+        continue
     flags = [word for statement in statements for word in ("-e", statement)]
     run = subprocess.run(
         ["sluice", "sql", "--format", "json", "--keep-going", *flags], capture_output=True, check=False
     )
     replies = [json.loads(line) for line in run.stdout.split(b"\n")[:-1]]
-    faults += [(sql, reply) for sql, reply in zip(statements, replies) if reply.get("error") == "INTERNAL_ERROR"]
+    faults += [(sql, reply) for sql, reply in zip(statements, replies, strict=False) if reply.get("error") == "INTERNAL_ERROR"]
     if len(replies) < BATCH:
         faults.append((statements[len(replies)], run.stderr[:300]))
 assert not faults, "\n".join(map(str, faults))

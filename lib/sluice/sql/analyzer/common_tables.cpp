@@ -92,6 +92,7 @@ PlanPtr inline_single_uses(const PlanPtr& plan, const std::deque<CommonTable>& t
     const auto table = reuse == nullptr ? tables.end() : std::ranges::find(tables, reuse->id, &CommonTable::id);
     if (table == tables.end() || table->uses > 1) return part;
     std::vector<NamedExpr> columns;
+    columns.reserve(reuse->output.size());
     for (const Attribute& column : reuse->output)
       columns.push_back({column, reference(part->inputs[0]->output[columns.size()])});
     return make_plan(node::Project{std::move(columns)}, part->inputs);

@@ -134,7 +134,8 @@ PlanPtr rewrite_plan(const PlanPtr& plan, FunctionRef<PlanPtr(const PlanPtr&)> c
       return std::make_shared<const Expr>(std::move(subquery));
     });
   });
-  return change(changed ? make_plan(std::move(node), std::move(inputs)) : plan);
+  if (!changed) return change(plan);
+  return change(make_plan(std::move(node), std::move(inputs)));
 }
 
 ColumnIds outer_columns(const PlanPtr& plan) {

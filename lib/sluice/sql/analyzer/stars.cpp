@@ -13,6 +13,7 @@ using Path = std::span<const std::string>;
 std::vector<Term> fields_of(const ExprPtr& structure) {
   std::vector<Term> terms;
   const std::span<const Field> fields = structure->type.fields();
+  terms.reserve(fields.size());
   for (std::size_t i = 0; i < fields.size(); ++i) terms.push_back({field_of(structure, i), fields[i].name});
   return terms;
 }

@@ -1,5 +1,6 @@
 // The hashes of single values. Bucketed tables are laid out by them, so they never change.
 #pragma once
+#include <cmath>
 #include <limits>
 
 #include "sluice/base/hash.hpp"
@@ -30,8 +31,7 @@ inline constexpr std::uint64_t kNullHash = 0x6A09E667F3BCC909ULL;
 /// One zero and one NaN, so that equal values have equal bits.
 template <class Float>
 [[nodiscard]] Float canonical(Float value) {
-  return value == value ? value + Float{0}
-                        : std::numeric_limits<Float>::quiet_NaN();  // NOLINT(misc-redundant-expression)
+  return std::isnan(value) ? std::numeric_limits<Float>::quiet_NaN() : value + Float{0};
 }
 
 /// Integers hash alike whatever their width.

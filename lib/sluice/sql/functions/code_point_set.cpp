@@ -78,7 +78,7 @@ std::optional<CodePointSet> CodePointSet::of_unicode(const std::string& property
   std::string all;
   for (char32_t code = 0; code <= kLastCode; code = code == 0xD7FF ? 0xE000 : code + 1) append_code_point(all, code);
   CodePointSet set;
-  re2::StringPiece match(all.data(), 0);
+  re2::StringPiece match = re2::StringPiece(all).substr(0, 0);
   while (run.Match(all, static_cast<std::size_t>(match.data() - all.data()) + match.size(), all.size(), RE2::UNANCHORED,
                    &match, 1)) {
     std::string_view rest(match.data(), match.size());

@@ -35,7 +35,7 @@ std::optional<Type> widen_numbers(const Type& a, const Type& b, Widening widenin
     return a.is_float() || b.is_float() ? TypeId::float64 : std::max(a.id(), b.id());
   if (a.is_float() || b.is_float())
     return widening == Widening::tightest ? std::nullopt : std::optional<Type>(TypeId::float64);
-  const Type wider = wider_decimal(as_decimal_type(a), as_decimal_type(b));
+  Type wider = wider_decimal(as_decimal_type(a), as_decimal_type(b));
   if (widening == Widening::tightest && (a.id() == b.id() || (wider != a && wider != b))) return std::nullopt;
   return wider;
 }

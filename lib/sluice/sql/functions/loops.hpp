@@ -12,7 +12,7 @@ namespace detail {
 
 #ifdef __x86_64__
 template <class Loop>
-[[gnu::target("avx2"), gnu::flatten]] auto with_avx2(Loop loop) {
+[[gnu::target("avx2,bmi2"), gnu::flatten]] auto with_avx2(Loop loop) {
   return loop();
 }
 #endif

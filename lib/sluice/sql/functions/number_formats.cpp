@@ -69,7 +69,7 @@ ExprPtr prepare_to_char(CallSite& site) {
 
 /// `write` gives the text of a row that is not null, or nothing.
 template <class Write>
-Kernel writing(Write write) {
+Kernel writing(const Write& write) {
   return [write](Arguments args, std::size_t rows) -> VectorPtr {
     const NewVector out = strict_result(TypeId::string, args, rows);
     TextHeap heap(*out);

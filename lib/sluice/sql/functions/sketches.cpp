@@ -57,7 +57,7 @@ class Sketches final : public Aggregator {
 
   void states(std::size_t first, std::size_t count, std::vector<VectorPtr>& out) override {
     VectorBuilder states(TypeId::binary, count);
-    for (Sketch sketch : std::span(sketches_).subspan(first, count)) {
+    for (const Sketch& sketch : std::span(sketches_).subspan(first, count)) {
       const std::vector<Item>& items = sketch.state();
       states.add_text({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)});
     }
@@ -66,7 +66,7 @@ class Sketches final : public Aggregator {
 
   [[nodiscard]] VectorPtr results(std::size_t first, std::size_t count) override {
     VectorBuilder out(call_.type, count);
-    for (Sketch sketch : std::span(sketches_).subspan(first, count)) out.add_value(sketch.result(call_));
+    for (const Sketch& sketch : std::span(sketches_).subspan(first, count)) out.add_value(sketch.result(call_));
     return out.finish();
   }
 

@@ -51,7 +51,7 @@ ExprPtr takes_like_operands(CallSite& site) {
   return takes_text_or_bytes({0, 1})(site);
 }
 
-void replace(string& out, string_view text, string_view part, string_view replacement) {
+void append_replaced(string& out, string_view text, string_view part, string_view replacement) {
   while (!part.empty()) {
     const std::size_t place = find_bytes(text, part);
     if (place == kNotFound) break;
@@ -212,7 +212,7 @@ void add_string_edit_functions(Functions& functions) {
                      .parameters = {text, text, text},
                      .defaults = {Value::of_text("")},
                      .outcome = Outcome::value_or_error,
-                     .kernel = each_row_writing<string_view, string_view, string_view>(replace)});
+                     .kernel = each_row_writing<string_view, string_view, string_view>(append_replaced)});
   define(functions, {.usage = "translate(text, from, to)",
                      .summary = "Replaces each character of `from` by that of `to`, or by nothing.",
                      .parameters = {text, text, text},

@@ -7,6 +7,7 @@
 #include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/columns/compare.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
+#include "sluice/sql/functions/loops.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -32,7 +33,7 @@ decltype(auto) with_integers(const Vector& column, Visit visit) {
 std::uint64_t offset_of(std::int64_t key, std::uint64_t least) { return static_cast<std::uint64_t>(key) - least; }
 
 template <class T>
-[[gnu::target_clones("arch=x86-64-v3", "default")]] std::size_t select_members(const T* keys, std::size_t size,
+std::size_t select_members(const T* keys, std::size_t size,
                                                                                const std::uint64_t* words,
                                                                                std::uint64_t least, std::uint64_t span,
                                                                                std::uint32_t* rows) {
@@ -47,7 +48,7 @@ template <class T>
 }
 
 template <class T>
-[[gnu::target_clones("arch=x86-64-v3", "default")]] void number_members(const T* keys, Selection rows,
+void number_members(const T* keys, Selection rows,
                                                                         const std::uint64_t* words,
                                                                         const std::uint32_t* before,
                                                                         std::uint64_t least, std::uint32_t* numbers) {
@@ -57,7 +58,7 @@ template <class T>
   }
 }
 
-[[gnu::target_clones("arch=x86-64-v3", "default")]] std::uint32_t count_bits(std::span<const std::uint64_t> words,
+std::uint32_t count_bits(std::span<const std::uint64_t> words,
                                                                              std::uint32_t* before) {
   std::uint32_t total = 0;
   for (const std::uint64_t word : words) *before++ = std::exchange(total, total + std::popcount(word));
@@ -104,19 +105,19 @@ std::optional<DenseKeys> DenseKeys::of(const Vector& keys) {
   each_key([bits = dense.words_, first = dense.least_](std::int64_t key) {
     bits[offset_of(key, first) / 64] |= std::uint64_t{1} << (offset_of(key, first) % 64);
   });
-  dense.size_ = count_bits({dense.words_, words}, dense.before_);
+  dense.size_ = vectorised([&] { return count_bits({dense.words_, words}, dense.before_); });
   return dense;
 }
 
 std::size_t DenseKeys::select(const Vector& keys, std::uint32_t* rows) const {
   const auto members = [&](const auto* values) {
-    return select_members(values, keys.size, words_, least_, span_, rows);
+    return vectorised([&] { return select_members(values, keys.size, words_, least_, span_, rows); });
   };
   return without_nulls(keys, rows, with_integers(keys, members));
 }
 
 void DenseKeys::number(const Vector& keys, Selection rows, std::uint32_t* numbers) const {
-  with_integers(keys, [&](const auto* values) { number_members(values, rows, words_, before_, least_, numbers); });
+  with_integers(keys, [&](const auto* values) { vectorised([&] { number_members(values, rows, words_, before_, least_, numbers); }); });
 }
 
 KeySet::KeySet(const Vector& keys) : dense_(DenseKeys::of(keys)) {

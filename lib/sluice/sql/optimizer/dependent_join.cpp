@@ -166,7 +166,7 @@ PlanPtr join_lifted(const DependentJoin& join, Lifted right) {
     const ExprPtr found = matched ? or_else(matched, boolean_literal(false)) : boolean_literal(true);
     if (join.type == JoinType::exists) return extended(join.left, {{join.exists, found}});
     if (join.type == JoinType::anti) return filtered(join.left, {predicate("not", {found})});
-    result = pads(join.type, 1) ? join.left : filtered(join.left, std::move(terms));
+    result = pads(join.type, 1) ? join.left : filtered(join.left, terms);
   } else {
     if (pads(join.type, 1) && !right.deferred.empty()) {
       const NamedExpr marker = named("matched", boolean_literal(true));

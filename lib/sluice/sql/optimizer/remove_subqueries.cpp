@@ -90,7 +90,7 @@ class Attacher {
     const bool not_in = expr->is_call("not") && is_subquery(expr->args[0], "in");
     if (!expr->query && !not_in) return with_args(expr, replace_each(expr->args));
     const Membership in = membership(not_in ? *expr->args[0] : *expr, not_in);
-    const ExprPtr found = exists(in.query, equalities(in.values, in.query));
+    ExprPtr found = exists(in.query, equalities(in.values, in.query));
     if (!not_in) return found;
     const ExprPtr doubt = is_unknown(in);
     return negation(doubt ? predicate("or", {found, doubt}) : found);

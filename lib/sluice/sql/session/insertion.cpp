@@ -25,7 +25,7 @@ ExprPtr stored_as(const ExprPtr& value, const statement::ColumnDefinition& colum
     fail("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
          fmt::format("the column `{}` is {}, and cannot take {} without a CAST", field.name, field.type.sql(),
                      value->type.sql()));
-  const ExprPtr cast = cast_to(value, field.type);
+  ExprPtr cast = cast_to(value, field.type);
   if (!column.most_characters) return cast;
   return make_call("fit_varchar", TypeId::string, {cast}, false, Value::of_integer(*column.most_characters));
 }

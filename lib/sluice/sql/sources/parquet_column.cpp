@@ -43,7 +43,7 @@ class ChunkDecoder final : public ChunkReader {
   }
 
   VectorPtr read(std::size_t first, Selection rows) override {
-    const VectorPtr front = read_alike(first, rows);
+    VectorPtr front = read_alike(first, rows);
     if (front->size == rows.size()) return front;
     std::vector pieces{front};
     while (!(rows = rows.subspan(pieces.back()->size)).empty()) pieces.push_back(read_alike(first, rows));

@@ -148,7 +148,7 @@ void refuse_to_overwrite_input(const Plan& plan, const fs::path& path, std::set<
 
 /// The id in the names of this write's files, or nothing if an interrupted run of the program committed them.
 std::optional<std::string> claim_write(scheduler::RunFolder* run, const fs::path& path, SaveMode mode) {
-  const std::string id = io::unique_suffix();
+  std::string id = io::unique_suffix();
   if (run == nullptr) return id;
   std::string name;
   for (std::size_t turn = 0; name.empty() || !run->claim(name); ++turn) {

@@ -281,7 +281,7 @@ class Hdf5Format final : public FileFormat {
     const std::size_t counted = std::min(files.size(), kMostFilesCounted);
     double rows = 0;
     for (std::size_t i = 0; i < counted; ++i)
-      rows += static_cast<double>(size_of(files[i * files.size() / counted]).rows);
+      rows += static_cast<double>(size_of(files[even_cut(files.size(), counted, i)]).rows);
     return {rows * static_cast<double>(files.size()) / static_cast<double>(counted)};
   }
 

@@ -126,7 +126,7 @@ VectorPtr decode_hdf5(const io::StoredType& stored, const Type& type, io::Source
       TextHeap heap(*vector);
       std::string text;
       for (std::size_t row = 0; row < count; ++row) {
-        convert({from[row], from.stride}, {reinterpret_cast<std::byte*>(&text), sizeof text}, 1);
+        convert({from[row], from.stride}, {reinterpret_cast<std::byte*>(&text), sizeof(std::string)}, 1);
         vector->values<Text>()[row] = heap.add(text);
       }
     } else if (count > 0) {
