@@ -56,6 +56,8 @@ struct Analysis {
   std::vector<NamedHint> hints = {};
   Lineage lineage = {};
   std::vector<PlanPtr> frames = {};
+  std::size_t copied_nodes = 0;
+  unsigned failed_readings = 0;
 };
 
 /// Gives a variable a value until the end of a block.
@@ -87,13 +89,21 @@ auto at(syntax::Offset offset, const Work& work) {
 
 /// For names whose meaning depends on which reading is valid. If neither is, the fault is the second's.
 template <class First, class Second>
-auto first_to_succeed(const First& first, const Second& second) {
+auto first_to_succeed(Analysis& analysis, const First& first, const Second& second) {
+  constexpr unsigned kMostFailures = 32;  // else nested clauses with one fault would take exponential time
   try {
     return first();
   } catch (const SqlError&) {
-    return second();
+    if (analysis.failed_readings >= kMostFailures) throw;
   }
+  ++analysis.failed_readings;
+  auto result = second();
+  --analysis.failed_readings;
+  return result;
 }
+
+/// Before a view, CTE or DataFrame is made part of the plan. A few lines can nest or double those past any bounds.
+void check_size(Analysis& analysis, const PlanPtr& plan, bool is_copied);
 
 [[nodiscard]] Analyzed analyze_relation(Analysis& analysis, const syntax::Relation& relation);
 
@@ -142,7 +152,7 @@ auto first_to_succeed(const First& first, const Second& second) {
 
 // common_tables.cpp
 [[nodiscard]] Analyzed analyze_with(Analysis& analysis, const rel::With& with, const syntax::Relation& body);
-[[nodiscard]] PlanPtr use_common_table(CommonTable& table);
+[[nodiscard]] PlanPtr use_common_table(Analysis& analysis, CommonTable& table);
 
 // pivots.cpp
 [[nodiscard]] Analyzed analyze_pivot(Analysis& analysis, const rel::Pivot& pivot, const Analyzed& input);

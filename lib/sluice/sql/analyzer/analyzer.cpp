@@ -1,11 +1,33 @@
 #include "sluice/sql/analyzer/analyzer.hpp"
 
+#include <fmt/format.h>
+
 #include "sluice/base/overloaded.hpp"
 #include "sluice/sql/analyzer/selection.hpp"
 
 namespace sluice::sql {
 namespace analyzer {
 namespace {
+
+constexpr unsigned kMostDepth = 2000;
+constexpr unsigned kDepthOfSubquery = 10;
+constexpr std::size_t kMostOperators = 20'000;
+constexpr std::size_t kMostCopiedOperators = 200'000;
+
+[[noreturn]] void fail_size(const std::string& excess) {
+  fail("FAILED_TO_PARSE_TOO_COMPLEX", fmt::format("{}; store a part of it in a table", excess));
+}
+
+void count_operators(const Plan& plan, unsigned depth, std::size_t& count) {
+  if (depth > kMostDepth) fail_size(fmt::format("the relation has over {} operators on top of each other", kMostDepth));
+  if (++count > kMostOperators) fail_size(fmt::format("the relation comes to over {} operators", kMostOperators));
+  for (const PlanPtr& input : plan.inputs) count_operators(*input, depth + 1, count);
+  for_each_expr(plan.node, [&](const ExprPtr& expr) {
+    for_each_node(expr, [&](const ExprPtr& part) {
+      if (part->query) count_operators(*part->query, depth + kDepthOfSubquery, count);
+    });
+  });
+}
 
 Analyzed analyze_select(Analysis& analysis, const rel::Select& select, const Analyzed& input) {
   Selection selection(analysis, input);
@@ -14,6 +36,14 @@ Analyzed analyze_select(Analysis& analysis, const rel::Select& select, const Ana
 }
 
 }  // namespace
+
+void check_size(Analysis& analysis, const PlanPtr& plan, bool is_copied) {
+  std::size_t count = 0;
+  count_operators(*plan, 0, count);
+  if (is_copied) analysis.copied_nodes += count;
+  if (analysis.copied_nodes > kMostCopiedOperators)
+    fail_size(fmt::format("the query's views and CTEs come to over {} operators", kMostCopiedOperators));
+}
 
 Analyzed analyze_relation(Analysis& analysis, const syntax::Relation& relation) {
   const std::vector<syntax::RelationPtr>& inputs = relation.inputs;

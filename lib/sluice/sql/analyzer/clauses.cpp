@@ -163,8 +163,9 @@ Analyzed analyze_filter(Analysis& analysis, const rel::Filter& filter, const Ana
 
 Analyzed analyze_sort(Analysis& analysis, const rel::Sort& sort, const Analyzed& input) {
   if (!input.scope->grouping) return plan_sort(analysis, sort, input, true);
-  return first_to_succeed([&] { return plan_sort(analysis, sort, input, true); },
-                          [&] { return plan_sort(analysis, sort, input, false); });
+  return first_to_succeed(
+      analysis, [&] { return plan_sort(analysis, sort, input, true); },
+      [&] { return plan_sort(analysis, sort, input, false); });
 }
 
 Analyzed analyze_limit(Analysis& analysis, const rel::Limit& limit, Analyzed input) {

@@ -126,7 +126,7 @@ Analyzed analyze_with(Analysis& analysis, const rel::With& with, const syntax::R
   return within(analysis, with, [&] { return analyze_relation(analysis, body); });
 }
 
-PlanPtr use_common_table(CommonTable& table) {
+PlanPtr use_common_table(Analysis& analysis, CommonTable& table) {
   if (table.state == State::in_anchor)
     fail("INVALID_RECURSIVE_CTE", fmt::format("`{}` can refer to itself only after its last UNION ALL", table.name));
   std::vector<Attribute> output = renewed(table.plan->output);
@@ -135,6 +135,7 @@ PlanPtr use_common_table(CommonTable& table) {
     return make_plan(node::LastLevel{table.id, std::move(output)});
   }
   ++table.uses;
+  check_size(analysis, table.plan, table.uses > 1);
   PlanPtr plan = table.uses == 1 ? table.plan : renew(table.plan);
   return table.varies ? plan : make_plan(node::Reuse{table.id, std::move(output)}, {std::move(plan)});
 }

@@ -62,6 +62,7 @@ Analyzed analyze_frame(Analysis& analysis, const Analyzed& frame) {
     refuse(fmt::format("a chain of over {} DataFrame calls without a checkpoint", kMostSteps));
   Analyzed used = frame;
   if (shares_a_leaf(frame.plan, analysis.frames)) {
+    check_size(analysis, frame.plan, true);
     used.plan = renew(frame.plan, source.ids);
     used.scope =
         share({renewed_bindings(frame.scope->columns, source.ids), renewed_bindings(frame.scope->hidden, source.ids)});

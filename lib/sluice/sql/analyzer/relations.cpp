@@ -11,36 +11,6 @@
 namespace sluice::sql::analyzer {
 namespace {
 
-/// Each use of a CTE or a view is a copy of its plan, so a short text can make a plan too deep to walk, or a vast one.
-class SizeCheck {
- public:
-  explicit SizeCheck(const syntax::Name& name) : name_(name) {}
-
-  void add(const Plan& plan, unsigned depth = 0) {
-    if (depth > kMostDepth) fail_size(fmt::format("{} operators on top of each other", kMostDepth));
-    if (++operators_ > kMostOperators) fail_size(fmt::format("{} operators", kMostOperators));
-    for (const PlanPtr& input : plan.inputs) add(*input, depth + 1);
-    for_each_expr(plan.node, [&](const ExprPtr& expr) {
-      for_each_node(expr, [&](const ExprPtr& part) {
-        if (part->query) add(*part->query, depth + kDepthOfSubquery);
-      });
-    });
-  }
-
- private:
-  static constexpr unsigned kMostDepth = 2000;
-  static constexpr unsigned kDepthOfSubquery = 10;
-  static constexpr unsigned kMostOperators = 20'000;
-
-  [[noreturn]] void fail_size(const std::string& limit) const {
-    fail("FAILED_TO_PARSE_TOO_COMPLEX",
-         fmt::format("{} comes to more than {}; store a part of it in a table", quoted(name_), limit));
-  }
-
-  const syntax::Name& name_;
-  unsigned operators_ = 0;
-};
-
 Analyzed relation_of(PlanPtr plan, const Qualifier& qualifier = {}, JoinHint hint = JoinHint::none) {
   ScopePtr scope = share({bindings_of(plan->output, qualifier)});
   return {std::move(plan), std::move(scope), hint};
@@ -91,14 +61,12 @@ Analyzed analyze_table(Analysis& analysis, const rel::Table& table) {
   const JoinHint hint = hint_for(analysis, table.name);
   syntax::Names known;
   for (CommonTable* common : analysis.common_tables | std::views::reverse) {
-    if (table.name.size() == 1 && same_name(common->name, table.name[0])) {
-      if (common->plan) SizeCheck(table.name).add(*common->plan);
-      return relation_of(use_common_table(*common), qualifier_of(common->name), hint);
-    }
+    if (table.name.size() == 1 && same_name(common->name, table.name[0]))
+      return relation_of(use_common_table(analysis, *common), qualifier_of(common->name), hint);
     known.push_back(common->name);
   }
   if (const std::optional<Catalog::Entry> entry = analysis.catalog.find_relation(table.name)) {
-    SizeCheck(table.name).add(*entry->plan);
+    check_size(analysis, entry->plan, true);
     return relation_of(renew(entry->plan),
                        entry->qualifier.empty() ? nullptr : std::make_shared<const syntax::Name>(entry->qualifier),
                        hint);

@@ -165,8 +165,9 @@ ExprPtr Selection::bind_having(const syntax::Expression& having, Grouping& group
   };
   reads_items_ = true;
   // A name is the input's column if that makes a grouping key, and otherwise an item or the outer query's.
-  return first_to_succeed([&] { return bind_with({input_.scope, output}); },
-                          [&] { return bind_with({share({grouping.key_columns()}), output}); });
+  return first_to_succeed(
+      analysis_, [&] { return bind_with({input_.scope, output}); },
+      [&] { return bind_with({share({grouping.key_columns()}), output}); });
 }
 
 std::shared_ptr<const Grouping> Selection::aggregate(const rel::Select& select) {

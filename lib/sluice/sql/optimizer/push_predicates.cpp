@@ -47,7 +47,11 @@ PlanPtr push_filter(const PlanPtr& plan, const Exprs& terms) {
         above.empty() ? is_deterministic(term) : input->as<node::Join>() != nullptr && is_harmless(term);
     if (!is_true(term)) add_once(passes ? below : above, term);
   }
-  for (const ExprPtr& term : terms) add_once(above.empty() ? below : above, term);
+  // Comparing the terms with each other at every filter of a chain would take cubic time.
+  Exprs& rest = above.empty() ? below : above;
+  const Exprs own = rest;
+  for (const ExprPtr& term : terms)
+    if (!contains(own, term)) rest.push_back(term);
   return filtered(push(input, std::move(below)), std::move(above));
 }
 
