@@ -118,9 +118,17 @@ void check_size(Analysis& analysis, const PlanPtr& plan, bool is_copied);
 
 // frames.cpp
 [[nodiscard]] Analyzed analyze_frame(Analysis& analysis, const Analyzed& frame);
-/// What `origin` in `frame` has become in the DataFrames that the statement has read: the nearest to it first.
-[[nodiscard]] std::vector<std::pair<unsigned, ColumnId>> trace_origin(const Lineage& lineage, const Analyzed& frame,
-                                                                      ColumnId origin);
+/// What a DataFrame's column has become on one way up to the statement.
+struct TracedOrigin {
+  /// The DataFrame was not itself an input of a join, but only one that was made from it.
+  bool indirect = false;
+  ColumnId origin = 0;
+
+  auto operator<=>(const TracedOrigin&) const = default;
+};
+
+/// The direct ones first.
+[[nodiscard]] std::vector<TracedOrigin> trace_origin(const Lineage& lineage, const Analyzed& frame, ColumnId origin);
 [[nodiscard]] Analyzed analyze_with_columns(Analysis& analysis, const rel::WithColumns& with, const Analyzed& input);
 [[nodiscard]] Analyzed analyze_drop(Analysis& analysis, const rel::Drop& drop, const Analyzed& input);
 [[nodiscard]] Analyzed analyze_rename(Analysis& analysis, const rel::Rename& rename, const Analyzed& input);

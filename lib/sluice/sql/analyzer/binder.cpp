@@ -177,19 +177,20 @@ Term Binder::find_bound(const syntax::Expression& expression, const expr::BoundC
   const auto origins = trace_origin(analysis_.lineage, *column.frame, match.binding->origin);
   for (const ScopePtr& scope : scopes_in_sight()) {
     for (const Bindings* bindings : {&scope->columns, &scope->hidden}) {
-      std::optional<unsigned> nearest;
-      for (const auto& [distance, origin] : origins) {
-        const auto found = std::ranges::find(*bindings, origin, &Binding::origin);
-        if (found == bindings->end() || (nearest && &*found == match.binding)) continue;
-        if (nearest == distance)
+      const TracedOrigin* chosen = nullptr;
+      for (const TracedOrigin& traced : origins) {
+        const auto found = std::ranges::find(*bindings, traced.origin, &Binding::origin);
+        if (found == bindings->end()) continue;
+        if (chosen == nullptr) {
+          chosen = &traced;
+          match.binding = &*found;
+        } else if (traced.indirect == chosen->indirect && traced.origin != chosen->origin) {
           fail("AMBIGUOUS_COLUMN_REFERENCE",
                fmt::format("{} is on both sides of a self-join; give each side an alias, and qualify the column by it",
                            quoted(column.name)));
-        if (nearest) break;
-        nearest = distance;
-        match.binding = &*found;
+        }
       }
-      if (nearest) return take_fields(expression, column.name, match);
+      if (chosen != nullptr) return take_fields(expression, column.name, match);
     }
   }
   return {};

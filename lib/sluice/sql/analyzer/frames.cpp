@@ -8,7 +8,7 @@
 namespace sluice::sql::analyzer {
 namespace {
 
-using Origins = std::vector<std::pair<unsigned, ColumnId>>;
+using Origins = std::vector<TracedOrigin>;
 
 /// Plans that share any column share a leaf, as only renew() copies leaves.
 bool shares_a_leaf(const PlanPtr& plan, const std::vector<PlanPtr>& others) {
@@ -34,13 +34,14 @@ Bindings renewed_bindings(const Bindings& bindings, RenewedIds& ids) {
 }
 
 Origins trace(const Lineage& lineage, const Lineage* frame, ColumnId origin) {
-  if (&lineage == frame) return {{0, origin}};
+  if (&lineage == frame) return {{false, origin}};
   Origins origins;
   if (lineage.steps <= frame->steps) return origins;
   for (const Lineage::Source& source : lineage.sources) {
-    for (const auto& [distance, id] : trace(*source.lineage, frame, origin)) {
+    const bool derives = source.lineage.get() == frame && lineage.sources.size() == 1;
+    for (const auto& [indirect, id] : trace(*source.lineage, frame, origin)) {
       const auto renewal = source.ids.find(id);
-      origins.emplace_back(distance + 1, renewal == source.ids.end() ? id : renewal->second);
+      origins.emplace_back(indirect || derives, renewal == source.ids.end() ? id : renewal->second);
     }
   }
   return origins;
@@ -74,7 +75,7 @@ Analyzed analyze_frame(Analysis& analysis, const Analyzed& frame) {
 
 Origins trace_origin(const Lineage& lineage, const Analyzed& frame, ColumnId origin) {
   Origins origins = lineage.renews ? trace(lineage, frame.lineage.get(), origin) : Origins();
-  if (origins.empty()) origins.emplace_back(0, origin);
+  if (origins.empty()) origins.emplace_back(false, origin);
   std::ranges::sort(origins);
   return origins;
 }
