@@ -51,7 +51,7 @@ TEST_CASE("long chains run, and endless or doubling ones are refused") {
   CHECK(texts_of(chain(2900, add_one).filter("k = 1")) == Texts{"{1, 2910}"});
   CHECK_THROWS_WITH(chain(4000, add_one), ContainsSubstring("a chain of over"));
   CHECK_THROWS_WITH(chain(40, [](const DataFrame& frame) { return frame.union_all(frame); }),
-                    ContainsSubstring("expand to over"));
+                    ContainsSubstring("TOO_COMPLEX"));
 }
 
 }  // namespace

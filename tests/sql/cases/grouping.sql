@@ -42,3 +42,5 @@ SELECT * FROM sales PIVOT (sum(amount) FOR year IN (amount));
 SELECT * FROM sales UNPIVOT (value FOR kind IN (year, amount AS sold));
 SELECT * FROM sales UNPIVOT INCLUDE NULLS ((text, number) FOR kind IN ((region, year), (item, amount) AS second));
 SELECT * FROM sales UNPIVOT (value FOR kind IN (year, item));
+SELECT count(*) FROM VALUES (struct(array(map(1, map(2, 3, 4, 5), 6, NULL)))), (struct(array(map(6, NULL, 1, map(4, 5, 2, 3))))), (struct(array(map(1, map(2, 3))))) AS v(s) GROUP BY s;
+SELECT item FROM sales GROUP BY GROUPING SETS (item, year + 1) ORDER BY `(year + 1)`, item;

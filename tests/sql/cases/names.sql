@@ -59,3 +59,6 @@ SELECT name FROM staff WHERE (dept, 'labs') IN (SELECT * FROM depts);
 SELECT name FROM staff WHERE dept IN (SELECT * FROM depts);
 SELECT (SELECT * FROM depts);
 SELECT (SELECT max(pay + dept) FROM depts) FROM staff;
+SELECT mask(name, lowerChar => '*') FROM staff;
+SELECT mask(name, lowerCase => '*') FROM staff;
+SELECT * FROM staff, LATERAL (SELECT id + rand());
