@@ -56,7 +56,7 @@ def as_text(rows: Iterable[Iterable[object]]) -> list[Row]:
 
 
 def difference(reply: Reply, expected: list[Row], ordered: bool, exact_decimals: bool = True) -> str | None:
-    """Nothing if the reply has those rows. Without `exact_decimals`, the oracle may have kept more digits."""
+    """Nothing if the reply has those rows. Without `exact_decimals`, the oracle may have divided as doubles."""
     if "error" in reply:
         return f"{reply['error']}: {reply.get('message', '')[:1000]}"
     types = [column["type"] for column in reply["columns"]]
@@ -67,8 +67,10 @@ def difference(reply: Reply, expected: list[Row], ordered: bool, exact_decimals:
             return want == got
         if sql_type in ("double", "float"):
             return math.isclose(float(want), float(got), rel_tol=1e-9, abs_tol=1e-9)
-        slack = 0 if exact_decimals or sql_type.endswith("int") else Decimal(1).scaleb(Decimal(got).as_tuple().exponent)
-        return abs(Decimal(want) - Decimal(got)) <= slack
+        error = abs(Decimal(want) - Decimal(got))
+        if exact_decimals or sql_type.endswith("int"):
+            return error == 0
+        return error <= max(Decimal(1).scaleb(Decimal(got).as_tuple().exponent), abs(Decimal(got)).scaleb(-14))
 
     def sort_key(row: Row) -> list[tuple]:
         return [

@@ -32,6 +32,17 @@ bool holds_map(const Type& type) {
          (type.is_nested() && std::ranges::any_of(type.fields(), [](const Field& f) { return holds_map(f.type); }));
 }
 
+/// What an earlier subquery of the same rows shared, if it has these columns. Sharing them again, with that subquery
+/// joined, would double the plan each time.
+PlanPtr shared_source(const PlanPtr& plan, const Attributes& outer) {
+  const ColumnSet columns = ids_of(plan->output);
+  if (!std::ranges::all_of(outer, [&](const Attribute& column) { return columns.contains(column.id); })) return {};
+  if (plan->as<node::Reuse>() != nullptr) return plan;
+  const auto* join = plan->as<node::Join>();
+  const bool only_attaches = join != nullptr ? join->type != JoinType::inner && !pads(join->type, 0) : plan->as<node::Project>() != nullptr;
+  return only_attaches ? shared_source(plan->inputs[0], outer) : nullptr;
+}
+
 class Unnester {
  public:
   Unnester(const PlanPtr& left, const Attributes& outer, const Environment& environment)
@@ -170,8 +181,9 @@ PlanPtr join_through_domain(const DependentJoin& join, const Environment& enviro
            fmt::format("this subquery cannot read `{}` of the enclosing query, as it holds a map", column.name));
     outer.push_back(as_nullable(column));
   }
-  const PlanPtr left = shareable(join.left);
-  const Unnested right = Unnester(left, outer, environment).unnest(join.right);
+  const PlanPtr source = shared_source(join.left, outer);
+  const PlanPtr left = source ? join.left : shareable(join.left);
+  const Unnested right = Unnester(source ? source : left, outer, environment).unnest(join.right);
   Exprs terms = same_domain(outer, right.domain);
   append(terms, join.terms);
   return joined(join.type, left, right.plan, std::move(terms), join.exists);

@@ -30,8 +30,9 @@ PlanPtr simplify_join(const PlanPtr& plan, const node::Join& join) {
 }
 
 PlanPtr simplify_union(const PlanPtr& plan) {
-  std::vector<PlanPtr> inputs = plan->inputs;
-  std::erase_if(inputs, is_empty);
+  std::vector<PlanPtr> inputs;
+  for (const PlanPtr& input : plan->inputs)
+    if (!is_empty(input)) append(inputs, input->as<node::Union>() != nullptr ? input->inputs : std::vector{input});
   if (inputs.size() > 1) return with_inputs(plan, std::move(inputs));
   return inputs.empty() ? no_rows(plan->output) : renamed(inputs[0], plan->output);
 }
