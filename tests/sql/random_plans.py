@@ -31,6 +31,14 @@ MODES = {
     "killed": (["-n", "3", "--slots", "1"], ["spark.sql.autoBroadcastJoinThreshold=-1"]),
 }
 WORDS = ["", "a", "ab", "ash", "Ash", "elm", "é", "a word too long to be held inline", "a word too long to be held"]
+# For rewrites that random queries seldom reach: aggregates before joins and grouping sets, and self-joins as windows.
+FIXED_QUERIES = [
+    "SELECT a.id, count(b.s), sum(b.m), min(b.d) FROM medium a LEFT JOIN large b ON a.id = b.n GROUP BY a.id",
+    "SELECT n, d, count(*), sum(m), max(s) FROM large GROUP BY CUBE(n, d)",
+    "SELECT a.id FROM large a, tiny b WHERE a.k = b.k AND a.m >= (SELECT max(m) FROM large c WHERE c.k = b.k)",
+    "SELECT count(*), sum(x) FROM large a, small b, (SELECT k, count(s) x FROM large GROUP BY k) g"
+    " WHERE a.k = b.k AND g.k = a.k",
+]
 # DuckDB's answers are cut off here, and such a query is passed over.
 MOST_ROWS = 20_000
 
@@ -73,7 +81,9 @@ def run_mode(mode: str, setup: list[str], queries: list[str], rng: random.Random
         if mode == "killed" and count == moment and not kill_an_executor(launcher):
             raise RuntimeError("there was no rank to kill")
 
-    return answers.run_sluice(["sluice", "sql", *flags], setup + [f"SET {each}" for each in settings], queries, on_reply)
+    return answers.run_sluice(
+        ["sluice", "sql", *flags], setup + [f"SET {each}" for each in settings], queries, on_reply
+    )
 
 
 def check_seed(seed: int, count: int, modes: list[str], folder: Path) -> int:
@@ -85,7 +95,7 @@ def check_seed(seed: int, count: int, modes: list[str], folder: Path) -> int:
         write_table(folder / f"{name}.parquet", rows, rng)
         database.execute(f"CREATE TABLE {name} AS FROM '{folder / name}.parquet'")
 
-    cases = []
+    cases = [(query, False, answers.as_text(database.execute(query).fetchall())) for query in FIXED_QUERIES]
     while len(cases) < count:
         query, ordered = QueryMaker(rng).statement()
         with contextlib.suppress(duckdb.NotImplementedException):
@@ -117,7 +127,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         seeds = range(args.first_seed, args.first_seed + args.seeds)
         wrong = sum(check_seed(seed, args.queries, modes, (args.keep or Path(scratch)) / str(seed)) for seed in seeds)
-    print(f"{wrong} wrong of {args.seeds * args.queries} queries in each of: {', '.join(modes)}")
+    print(
+        f"{wrong} wrong of {args.seeds * max(args.queries, len(FIXED_QUERIES))} queries in each of: {', '.join(modes)}"
+    )
     return int(wrong > 0)
 
 

@@ -113,7 +113,9 @@ class QueryMaker:
         return " AND ".join(terms)
 
     def aggregation(self, kind: str, scope: list[Column], plain: bool = False) -> str:
-        function = self.rng.choice(["min", "max"] + {"int": ["sum", "count", "count"], "decimal": ["sum"]}.get(kind, []))
+        function = self.rng.choice(
+            ["min", "max"] + {"int": ["sum", "count", "count"], "decimal": ["sum"]}.get(kind, [])
+        )
         argument = self.value(self.rng.choice(scope).kind if function == "count" else kind, scope)
         if function == "count" and self.chance(0.4):
             argument = "*"
@@ -243,7 +245,11 @@ class QueryMaker:
         """One row that depends on all of a large result."""
         values = ["count(*)"]
         for column in query.columns:
-            functions = ["count({})", "count(DISTINCT {})", "sum({})" if column.kind in ("int", "decimal") else "max({})"]
+            functions = [
+                "count({})",
+                "count(DISTINCT {})",
+                "sum({})" if column.kind in ("int", "decimal") else "max({})",
+            ]
             values += [function.format(column.name) for function in functions]
         columns = [Column(self.name("c"), "int") for _ in values]
         selected = ", ".join(f"{value} AS {column.name}" for value, column in zip(values, columns, strict=True))

@@ -23,7 +23,9 @@ def generate(folder: Path, scale: float) -> None:
     database = duckdb.connect()
     database.execute(f"LOAD '{next(package.rglob('tpcds.duckdb_extension'))}'; CALL dsdgen(sf = {scale})")
     # The queries know this column by both names.
-    database.execute("CREATE OR REPLACE TABLE customer AS SELECT *, c_last_review_date_sk c_last_review_date FROM customer")
+    database.execute(
+        "CREATE OR REPLACE TABLE customer AS SELECT *, c_last_review_date_sk c_last_review_date FROM customer"
+    )
     folder.mkdir(parents=True, exist_ok=True)
     for (table,) in database.execute("SHOW TABLES").fetchall():
         database.execute(f"COPY {table} TO '{folder / table}.parquet'")

@@ -69,3 +69,7 @@ WITH w AS (SELECT a, sum(b) AS total, count(*) AS n FROM l GROUP BY a) SELECT x.
 WITH w AS (SELECT id, rand() AS z FROM texts) SELECT count(*) FROM w x JOIN w y ON x.z = y.z;
 SELECT count(*) FROM l FULL JOIN (SELECT c FROM r UNION ALL SELECT id FROM texts) ON b = 1000;
 SELECT count(*), sum(b) FROM l, (SELECT c FROM r UNION ALL SELECT id FROM texts);
+CREATE TEMPORARY VIEW facts AS SELECT id, CAST(id % 7 AS INT) AS k, CAST(id % 5 AS INT) AS v FROM range(2000);
+SELECT a, count(v), sum(v), max(id) FROM l LEFT JOIN facts ON a * 3 = k GROUP BY a;
+SELECT k, v, count(*), sum(id), min(id) FROM facts GROUP BY CUBE(k, v);
+SELECT (SELECT count(*) FROM r WHERE c < a), (SELECT sum(d) FROM r WHERE d > b) FROM l;

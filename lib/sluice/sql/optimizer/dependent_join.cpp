@@ -47,10 +47,7 @@ class Lifter {
       Exprs sides = term->args;
       if (reads_any(sides[0], outer_)) std::swap(sides[0], sides[1]);
       if (reads_any(sides[0], outer_) || reads_any(sides[1], inner)) return {};
-      auto key =
-          std::ranges::find_if(aggregate.keys, [&](const NamedExpr& old) { return same_expr(*old.expr, *sides[0]); });
-      if (key == aggregate.keys.end()) key = aggregate.keys.insert(key, named(sides[0]->name, sides[0]));
-      term = with_args(term, {sides[1], reference(key->attribute)});
+      term = with_args(term, {sides[1], key_for(sides[0], aggregate)});
     }
     return Lifted{make_plan(std::move(aggregate), {input.plan}), std::move(input.terms)};
   }

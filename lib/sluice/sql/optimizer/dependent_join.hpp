@@ -11,6 +11,8 @@ struct DependentJoin {
   PlanPtr right;
   Exprs terms = {};
   Attribute exists = {};
+  /// What `left` was before other subqueries of the same node were joined to it, if any were.
+  PlanPtr base = {};
 };
 
 /// Its output has all the join's columns, and may have others.

@@ -33,14 +33,17 @@ bool holds_map(const Type& type) {
 }
 
 /// What an earlier subquery of the same rows shared, if it has these columns. Sharing them again, with that subquery
-/// joined, would double the plan each time.
-PlanPtr shared_source(const PlanPtr& plan, const Attributes& outer) {
+/// joined, would double the plan each time. From `base` down, a step that drops rows may be guarding the subquery.
+PlanPtr shared_source(const PlanPtr& plan, const Attributes& outer, const PlanPtr& base) {
   const ColumnSet columns = ids_of(plan->output);
   if (!std::ranges::all_of(outer, [&](const Attribute& column) { return columns.contains(column.id); })) return {};
   if (plan->as<node::Reuse>() != nullptr) return plan;
+  if (base && plan != base) return shared_source(plan->inputs[0], outer, base);
   const auto* join = plan->as<node::Join>();
-  const bool only_attaches = join != nullptr ? join->type != JoinType::inner && !pads(join->type, 0) : plan->as<node::Project>() != nullptr;
-  return only_attaches ? shared_source(plan->inputs[0], outer) : nullptr;
+  const bool keeps_rows = join != nullptr
+                              ? keeps_unmatched(join->type, 0) && join->type != JoinType::anti && !pads(join->type, 0)
+                              : plan->as<node::Project>() != nullptr;
+  return keeps_rows ? shared_source(plan->inputs[0], outer, nullptr) : nullptr;
 }
 
 class Unnester {
@@ -181,7 +184,7 @@ PlanPtr join_through_domain(const DependentJoin& join, const Environment& enviro
            fmt::format("this subquery cannot read `{}` of the enclosing query, as it holds a map", column.name));
     outer.push_back(as_nullable(column));
   }
-  const PlanPtr source = shared_source(join.left, outer);
+  const PlanPtr source = shared_source(join.left, outer, join.base);
   const PlanPtr left = source ? join.left : shareable(join.left);
   const Unnested right = Unnester(source ? source : left, outer, environment).unnest(join.right);
   Exprs terms = same_domain(outer, right.domain);

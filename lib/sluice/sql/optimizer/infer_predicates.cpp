@@ -1,6 +1,7 @@
 #include "sluice/sql/optimizer/infer_predicates.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sluice::sql::optimizer {
 namespace {

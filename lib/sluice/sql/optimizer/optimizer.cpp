@@ -1,12 +1,18 @@
 #include "sluice/sql/optimizer/optimizer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "sluice/sql/optimizer/rules.hpp"
+#include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
 namespace optimizer {
 namespace {
+
+constexpr std::size_t kMostDepth = 4000;
 
 PlanPtr simplify_expressions(const PlanPtr& root, const Environment& environment) {
   const auto simplify = [&](const ExprPtr& expr) {
@@ -32,8 +38,19 @@ PlanPtr improved(PlanPtr plan, const Environment& environment) {
   }
   plan = propagate_empty_relations(simplify_expressions(plan, environment));
   plan = push_limits(drop_needless_sorts(inline_reuses(plan)));
-  plan = push_aggregates(order_joins(plan), environment);
+  plan = push_aggregates(order_joins(self_joins_to_windows(plan)), environment);
   return share_subexpressions(collapse_projections(prune_columns(plan)));
+}
+
+/// The rules and the planner recurse, so this one does not.
+void check_depth(const PlanPtr& root) {
+  std::vector<const Plan*> level = {root.get()};
+  for (std::size_t depth = 0; !level.empty(); ++depth) {
+    if (depth > kMostDepth)
+      refuse(fmt::format("a plan more than {} steps deep (checkpoint it part of the way)", kMostDepth));
+    for (const Plan* plan : std::exchange(level, {}))
+      for (const PlanPtr& input : plan->inputs) level.push_back(input.get());
+  }
 }
 
 bool same_attribute(const Attribute& a, const Attribute& b) {
@@ -45,6 +62,7 @@ bool same_attribute(const Attribute& a, const Attribute& b) {
 
 PlanPtr optimize(const PlanPtr& plan, const Environment& environment, bool improve) {
   using namespace optimizer;
+  check_depth(plan);
   PlanPtr result = split_distinct_aggregations(remove_subqueries(plan, environment), environment);
   if (improve) result = improved(std::move(result), environment);
   if (std::ranges::equal(result->output, plan->output, same_attribute)) return result;

@@ -120,20 +120,6 @@ class JoinPusher {
   Exprs above_;
 };
 
-PlanPtr push_expand(const PlanPtr& plan, const Exprs& terms) {
-  const node::Expand& expand = *plan->as<node::Expand>();
-  ColumnSet unvaried;
-  Substitution definitions;
-  for (std::size_t i = 0; i < expand.output.size() && !expand.projections.empty(); ++i) {
-    const ExprPtr& first = expand.projections[0][i];
-    if (!std::ranges::all_of(expand.projections, [&](const Exprs& row) { return same_expr(*row[i], *first); }))
-      continue;
-    unvaried.insert(expand.output[i].id);
-    definitions.emplace(expand.output[i].id, first);
-  }
-  return push_through(plan, terms, unvaried, definitions);
-}
-
 PlanPtr push(const PlanPtr& plan, Exprs terms) {
   if (plan->as<node::Filter>() != nullptr) return push_filter(plan, terms);
   if (plan->as<node::Join>() != nullptr) return JoinPusher(plan).run(terms);
@@ -152,7 +138,12 @@ PlanPtr push(const PlanPtr& plan, Exprs terms) {
       if (key->is_column()) keys.insert(key->id);
     return push_through(plan, terms, keys);
   }
-  if (plan->as<node::Expand>() != nullptr) return push_expand(plan, terms);
+  if (const auto* expand = plan->as<node::Expand>()) {
+    const Substitution definitions = unvaried_columns(*expand);
+    ColumnSet unvaried;
+    for (const auto& [id, expr] : definitions) unvaried.insert(id);
+    return push_through(plan, terms, unvaried, definitions);
+  }
   if (plan->as<node::Union>() != nullptr)
     return map_inputs(plan, [&](const PlanPtr& input) {
       return push(input, substitute(terms, renaming(plan->output, input->output)));

@@ -37,7 +37,8 @@ std::vector<SortKey> order_of(const PlanPtr& plan) {
 /// Joins subqueries to one plan, so that expressions over it can read their results as columns.
 class Attacher {
  public:
-  Attacher(PlanPtr plan, const Environment& environment) : plan_(std::move(plan)), environment_(environment) {}
+  Attacher(PlanPtr plan, const Environment& environment)
+      : plan_(std::move(plan)), base_(plan_), environment_(environment) {}
 
   [[nodiscard]] const PlanPtr& plan() const { return plan_; }
 
@@ -125,7 +126,7 @@ class Attacher {
   }
 
   void join(JoinType type, const PlanPtr& query, Exprs terms, const Attribute& flag = {}) {
-    plan_ = decorrelate({type, plan_, query, std::move(terms), flag}, environment_);
+    plan_ = decorrelate({type, plan_, query, std::move(terms), flag, base_}, environment_);
   }
 
   ExprPtr exists(const PlanPtr& query, Exprs terms) {
@@ -173,6 +174,7 @@ class Attacher {
   }
 
   PlanPtr plan_;
+  PlanPtr base_;
   const Environment& environment_;
   std::vector<std::pair<ExprPtr, ExprPtr>> replaced_;
 };

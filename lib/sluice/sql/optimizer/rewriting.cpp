@@ -119,6 +119,22 @@ Substitution definitions_of(const std::vector<NamedExpr>& columns) {
   return definitions;
 }
 
+Substitution unvaried_columns(const node::Expand& expand) {
+  Substitution definitions;
+  for (std::size_t i = 0; i < expand.output.size() && !expand.projections.empty(); ++i) {
+    const ExprPtr& first = expand.projections[0][i];
+    if (std::ranges::all_of(expand.projections, [&](const Exprs& row) { return same_expr(*row[i], *first); }))
+      definitions.emplace(expand.output[i].id, first);
+  }
+  return definitions;
+}
+
+ExprPtr key_for(const ExprPtr& expr, node::Aggregate& aggregate) {
+  for (const NamedExpr& key : aggregate.keys)
+    if (same_expr(*key.expr, *expr)) return reference(key.attribute);
+  return reference(aggregate.keys.emplace_back(named(expr->name, expr)).attribute);
+}
+
 bool contains(const Exprs& exprs, const ExprPtr& expr) {
   return std::ranges::any_of(exprs, [&](const ExprPtr& other) { return same_expr(*other, *expr); });
 }

@@ -34,6 +34,10 @@ void add_columns(const ExprPtr& expr, ColumnSet& columns);
 [[nodiscard]] Substitution renaming(const Attributes& from, const Attributes& to);
 /// Of the columns that are not just passed on.
 [[nodiscard]] Substitution definitions_of(const std::vector<NamedExpr>& columns);
+/// Of the columns that are the same in every copy of a row.
+[[nodiscard]] Substitution unvaried_columns(const node::Expand& expand);
+/// The aggregate's key for that expression, which is added if it has none.
+[[nodiscard]] ExprPtr key_for(const ExprPtr& expr, node::Aggregate& aggregate);
 
 [[nodiscard]] bool contains(const Exprs& exprs, const ExprPtr& expr);
 void add_once(Exprs& exprs, const ExprPtr& expr);

@@ -22,6 +22,7 @@ namespace sluice::sql::optimizer {
 [[nodiscard]] PlanPtr propagate_empty_relations(const PlanPtr& plan);
 [[nodiscard]] PlanPtr drop_needless_sorts(const PlanPtr& plan);
 [[nodiscard]] PlanPtr push_limits(const PlanPtr& plan);
+[[nodiscard]] PlanPtr self_joins_to_windows(const PlanPtr& plan);
 [[nodiscard]] PlanPtr order_joins(const PlanPtr& plan);
 [[nodiscard]] PlanPtr push_aggregates(const PlanPtr& plan, const Environment& environment);
 [[nodiscard]] PlanPtr prune_columns(const PlanPtr& plan);
