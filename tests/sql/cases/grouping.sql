@@ -22,7 +22,7 @@ SELECT count(*) FROM VALUES (map(1, 2, 3, 4)), (map(3, 4, 1, 2)) AS v(m) GROUP B
 SELECT region, item, sum(amount), grouping(region), grouping_id() FROM sales GROUP BY CUBE(region, item);
 SELECT year, year IS NULL AS all_years, NOT all_years, sum(year) FROM sales GROUP BY ROLLUP(year);
 SELECT item, year, count(*) FROM sales GROUP BY item, GROUPING SETS ((year), (), ());
-SELECT item FROM sales GROUP BY ROLLUP(item, year) HAVING grouping(year) = 1;
+SELECT item, year FROM sales GROUP BY ROLLUP(item, year) HAVING grouping(year) = 1;
 SELECT grouping(item) FROM sales GROUP BY item;
 SELECT grouping(year) FROM sales GROUP BY CUBE(item);
 SELECT grouping_id(year, item) FROM sales GROUP BY CUBE(item, year);
@@ -44,3 +44,5 @@ SELECT * FROM sales UNPIVOT INCLUDE NULLS ((text, number) FOR kind IN ((region, 
 SELECT * FROM sales UNPIVOT (value FOR kind IN (year, item));
 SELECT count(*) FROM VALUES (struct(array(map(1, map(2, 3, 4, 5), 6, NULL)))), (struct(array(map(6, NULL, 1, map(4, 5, 2, 3))))), (struct(array(map(1, map(2, 3))))) AS v(s) GROUP BY s;
 SELECT item FROM sales GROUP BY GROUPING SETS (item, year + 1) ORDER BY `(year + 1)`, item;
+SELECT year + amount + 1 FROM sales GROUP BY year + (amount + 1);
+SELECT year > 2023 AND amount > 5 AND year < 2030 FROM sales GROUP BY year > 2023 AND amount > 5, year;

@@ -62,3 +62,4 @@ SELECT (SELECT max(pay + dept) FROM depts) FROM staff;
 SELECT mask(name, lowerChar => '*') FROM staff;
 SELECT mask(name, lowerCase => '*') FROM staff;
 SELECT * FROM staff, LATERAL (SELECT id + rand());
+SELECT * FROM (SELECT 1 AS A) NATURAL JOIN (SELECT 2 AS a);

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <exception>
 #include <ranges>
 
 #include "sluice/base/overloaded.hpp"
@@ -155,19 +154,22 @@ ExprPtr Binder::find_for_subquery(const syntax::Expression& expression) {
 }
 
 Term Binder::find_named(const syntax::Expression& expression, const syntax::Name& name) {
-  std::exception_ptr ambiguity;
+  std::string ambiguity;
   for (const ScopePtr& scope : scopes_in_sight()) {
     Match match;
     try {
       match = find_in(*scope, name);
-    } catch (const SqlError&) {
+    } catch (const SqlError& error) {
       // Spark sorts by the input's column if several of the output's have its name.
       if (clause_ != Clause::order) throw;
-      if (!ambiguity) ambiguity = std::current_exception();
+      if (scope == scopes.front())
+        ambiguity = error.message();
+      else
+        fail("UNRESOLVED_COLUMN.WITH_SUGGESTION", error.message());
     }
     if (match.binding != nullptr) return take_fields(expression, name, match);
   }
-  if (ambiguity) std::rethrow_exception(ambiguity);
+  if (!ambiguity.empty()) fail("AMBIGUOUS_REFERENCE", ambiguity);
   return {};
 }
 

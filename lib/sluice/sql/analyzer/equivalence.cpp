@@ -15,6 +15,17 @@ bool commutes(const Expr& call) {
   return call.kind == Expr::Kind::call && std::ranges::find(kNames, call.name) != kNames.end();
 }
 
+/// Of a whole chain such as a + (b + c), if the operator is associative.
+void add_operands(const Expr& call, Exprs& operands) {
+  const bool associates = call.name != "=" && call.name != "<=>" && call.name != "!=";
+  for (const ExprPtr& arg : call.args) {
+    if (associates && arg->is_call(call.name) && arg->type == call.type)
+      add_operands(*arg, operands);
+    else
+      operands.push_back(arg);
+  }
+}
+
 bool mirrors(const Expr& a, const Expr& b) {
   return (a.is_call("<") && b.is_call(">")) || (a.is_call("<=") && b.is_call(">="));
 }
@@ -60,7 +71,7 @@ class Comparison {
  public:
   bool same(const ExprPtr& a, const ExprPtr& b) {
     if (a == b) return true;
-    if (a->kind != b->kind || a->args.size() != b->args.size()) return false;
+    if (a->kind != b->kind || (a->args.size() != b->args.size() && !commutes(*a))) return false;
     if (a->is_column()) return a->id == b->id || (twins_.contains(a->id) && twins_[a->id] == b->id);
     if (mirrors(*a, *b) || mirrors(*b, *a)) return same(a->args[0], b->args[1]) && same(a->args[1], b->args[0]);
     if (a->name != b->name || a->type != b->type || !identical(a->value, b->value)) return false;
@@ -69,8 +80,12 @@ class Comparison {
       for (std::size_t i = 1; i < a->args.size(); ++i) twins_[a->args[i]->id] = b->args[i]->id;
     if (a->query && !same(*a->query, *b->query)) return false;
     if (!commutes(*a)) return same(a->args, b->args);
-    Exprs unmatched = b->args;
-    for (const ExprPtr& arg : a->args) {
+    Exprs operands;
+    Exprs unmatched;
+    add_operands(*a, operands);
+    add_operands(*b, unmatched);
+    if (operands.size() != unmatched.size()) return false;
+    for (const ExprPtr& arg : operands) {
       const auto twin = std::ranges::find_if(unmatched, [&](const ExprPtr& other) { return same(arg, other); });
       if (twin == unmatched.end()) return false;
       unmatched.erase(twin);

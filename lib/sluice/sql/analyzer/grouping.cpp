@@ -143,6 +143,14 @@ ExprPtr Regrouper::operator()(const ExprPtr& expr) const {
   if (const NamedExpr* key = key_of(expr); key != nullptr && !is_foldable(expr)) return reference(key->attribute);
   if (expr->is_column()) return column(expr);
   Exprs args = expr->args;
+  // A chain of AND or OR is one call, and a key may be its first few terms.
+  for (std::size_t count = args.size() - 1; (expr->is_call("and") || expr->is_call("or")) && count > 1; --count) {
+    const auto end = args.begin() + static_cast<std::ptrdiff_t>(count);
+    const ExprPtr start = with_args(expr, {args.begin(), end});
+    if (key_of(start) == nullptr) continue;
+    args.insert(args.erase(args.begin(), end), start);
+    break;
+  }
   for (ExprPtr& arg : args) arg = (*this)(arg);
   const ExprPtr changed = with_args(expr, std::move(args));
   return expr->query ? subquery(changed) : changed;

@@ -57,10 +57,12 @@ KeyPairs shared_columns(const rel::Join& join, const Scope& left, const Scope& r
     const std::size_t on_left = position_in(left, name, "left");
     pairs.emplace_back(on_left, position_in(right, name, "right"));
   }
+  // As in Spark, a natural join pairs only names of the same case.
   for (std::size_t i = 0; join.natural && i < left.columns.size(); ++i) {
     const std::string& name = left.columns[i].name();
-    if (const std::optional<std::size_t> twin = position_named(right, name); twin && position_named(left, name) == i)
-      pairs.emplace_back(i, *twin);
+    if (position_named(left, name) == i &&
+        std::ranges::find(right.columns, name, &Binding::name) != right.columns.end())
+      pairs.emplace_back(i, position_in(right, name, "right"));
   }
   return pairs;
 }

@@ -35,8 +35,8 @@ void for_each_plan(const PlanPtr& root, FunctionRef<void(const Plan&)> visit);
 [[nodiscard]] ColumnIds free_columns(const ExprPtr& expr);
 [[nodiscard]] bool reads_any(const ExprPtr& expr, std::span<const Attribute> attributes);
 
-/// Whether they are sure to give the same value: they differ at most in the order of commuting operands and in the ids
-/// of their own lambdas and subqueries.
+/// Whether they are sure to give the same value: they differ at most in the order and bracketing of commuting operands
+/// and in the ids of their own lambdas and subqueries.
 [[nodiscard]] bool equivalent(const ExprPtr& a, const ExprPtr& b);
 
 }  // namespace sluice::sql::analyzer

@@ -84,6 +84,18 @@ void Selection::check_key(const ExprPtr& key) const {
            fmt::format("GROUP BY cannot take an item that reads the alias `{}`", item.binding.name()));
 }
 
+void Selection::check_subqueries_selected(const ExprPtr& key) const {
+  for_each_node(key, [this](const ExprPtr& subquery) {
+    if (!subquery->query || subquery->name != "scalar" || outer_columns(subquery->query).empty()) return;
+    bool selected = false;
+    for (const Item& item : items_)
+      for_each_node(item.expr, [&](const ExprPtr& part) { selected |= part->query && equivalent(part, subquery); });
+    if (!selected)
+      fail_subquery("MUST_AGGREGATE_CORRELATED_SCALAR_SUBQUERY",
+                    "a correlated scalar subquery in GROUP BY must be in SELECT too");
+  });
+}
+
 ExprPtr Selection::bind_key(const rel::Select& select, const syntax::Expression& written) {
   const auto* ordinal = written.as<expr::Literal>();
   if (!select.ordinals || ordinal == nullptr || !ordinal->type.is(TypeId::int32) || ordinal->value.is_null())
@@ -175,6 +187,7 @@ std::shared_ptr<const Grouping> Selection::aggregate(const rel::Select& select) 
   const GroupingSets sets = select.group_by ? bind_keys(select, *grouping) : GroupingSets();
   grouping->aggregations = binder_.aggregations;
 
+  for (const NamedExpr& key : grouping->keys) check_subqueries_selected(key.expr);
   const Regrouper regroup(*grouping, binder_, Regrouper::Stray::ungrouped);
   for (Item& item : items_) item.expr = at(item.offset, [&] { return regroup.item(item.expr); });
   for (node::Window& window : binder_.windows) window = std::get<node::Window>(map_exprs(window, regroup));

@@ -34,6 +34,7 @@ class Selection {
   [[nodiscard]] GroupingSets bind_keys(const rel::Select& select, Grouping& grouping);
   [[nodiscard]] ExprPtr bind_key(const rel::Select& select, const syntax::Expression& written);
   void check_key(const ExprPtr& key) const;
+  void check_subqueries_selected(const ExprPtr& key) const;
   void group_by_all(Grouping& grouping) const;
   [[nodiscard]] ExprPtr bind_having(const syntax::Expression& having, Grouping& grouping);
   [[nodiscard]] std::shared_ptr<const Grouping> aggregate(const rel::Select& select);
