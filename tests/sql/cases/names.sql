@@ -59,3 +59,7 @@ SELECT name FROM staff WHERE (dept, 'labs') IN (SELECT * FROM depts);
 SELECT name FROM staff WHERE dept IN (SELECT * FROM depts);
 SELECT (SELECT * FROM depts);
 SELECT (SELECT max(pay + dept) FROM depts) FROM staff;
+SELECT mask(name, lowerChar => '*') FROM staff;
+SELECT mask(name, lowerCase => '*') FROM staff;
+SELECT * FROM staff, LATERAL (SELECT id + rand());
+SELECT * FROM (SELECT 1 AS A) NATURAL JOIN (SELECT 2 AS a);

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <exception>
 #include <ranges>
 
 #include "sluice/base/overloaded.hpp"
@@ -155,19 +154,22 @@ ExprPtr Binder::find_for_subquery(const syntax::Expression& expression) {
 }
 
 Term Binder::find_named(const syntax::Expression& expression, const syntax::Name& name) {
-  std::exception_ptr ambiguity;
+  std::string ambiguity;
   for (const ScopePtr& scope : scopes_in_sight()) {
     Match match;
     try {
       match = find_in(*scope, name);
-    } catch (const SqlError&) {
+    } catch (const SqlError& error) {
       // Spark sorts by the input's column if several of the output's have its name.
       if (clause_ != Clause::order) throw;
-      if (!ambiguity) ambiguity = std::current_exception();
+      if (scope == scopes.front())
+        ambiguity = error.message();
+      else
+        fail("UNRESOLVED_COLUMN.WITH_SUGGESTION", error.message());
     }
     if (match.binding != nullptr) return take_fields(expression, name, match);
   }
-  if (ambiguity) std::rethrow_exception(ambiguity);
+  if (!ambiguity.empty()) fail("AMBIGUOUS_REFERENCE", ambiguity);
   return {};
 }
 
@@ -177,19 +179,20 @@ Term Binder::find_bound(const syntax::Expression& expression, const expr::BoundC
   const auto origins = trace_origin(analysis_.lineage, *column.frame, match.binding->origin);
   for (const ScopePtr& scope : scopes_in_sight()) {
     for (const Bindings* bindings : {&scope->columns, &scope->hidden}) {
-      std::optional<unsigned> nearest;
-      for (const auto& [distance, origin] : origins) {
-        const auto found = std::ranges::find(*bindings, origin, &Binding::origin);
-        if (found == bindings->end() || (nearest && &*found == match.binding)) continue;
-        if (nearest == distance)
+      const TracedOrigin* chosen = nullptr;
+      for (const TracedOrigin& traced : origins) {
+        const auto found = std::ranges::find(*bindings, traced.origin, &Binding::origin);
+        if (found == bindings->end()) continue;
+        if (chosen == nullptr) {
+          chosen = &traced;
+          match.binding = &*found;
+        } else if (traced.indirect == chosen->indirect && traced.origin != chosen->origin) {
           fail("AMBIGUOUS_COLUMN_REFERENCE",
                fmt::format("{} is on both sides of a self-join; give each side an alias, and qualify the column by it",
                            quoted(column.name)));
-        if (nearest) break;
-        nearest = distance;
-        match.binding = &*found;
+        }
       }
-      if (nearest) return take_fields(expression, column.name, match);
+      if (chosen != nullptr) return take_fields(expression, column.name, match);
     }
   }
   return {};
