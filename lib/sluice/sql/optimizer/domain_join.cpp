@@ -67,6 +67,11 @@ class Unnester {
     if (plan->inputs.size() != 1) refuse("a recursive query that reads columns of an enclosing query");
 
     Unnested input = unnest(plan->inputs[0]);
+    // Spark drops this order, so its answer is arbitrary, and a job that came from there would change in silence.
+    if (plan->as<node::Limit>() != nullptr && !input.order.empty() && is_only_switched(plan)) {
+      refuse("ORDER BY with LIMIT in a subquery whose correlated conditions read none of its own columns, since Spark "
+             "ignores that order; move those conditions out of the subquery");
+    }
     Node local = substitute(plan->node, renaming(outer_, input.domain));
     if (auto* aggregate = std::get_if<node::Aggregate>(&local)) return unnest_aggregate(std::move(*aggregate), input);
     if (const auto* limit = plan->as<node::Limit>()) return unnest_limit(*limit, std::move(input));
@@ -90,6 +95,19 @@ class Unnester {
   [[nodiscard]] Unnested domain() const {
     const PlanPtr copy = renew(domain_);
     return {copy, copy->output};
+  }
+
+  /// Whether the outer columns decide only if the plan has rows at all.
+  [[nodiscard]] bool is_only_switched(const PlanPtr& whole) const {
+    bool only = true;
+    for_each_plan(whole, [&](const PlanPtr& plan) {
+      const bool filters = plan->as<node::Filter>() != nullptr;
+      for_each_expr(plan->node, [&](const ExprPtr& expr) {
+        for (const ExprPtr& term : conjuncts_of(expr))
+          only &= !reads_any(term, outer_ids_) || (filters && reads_within(term, outer_ids_));
+      });
+    });
+    return only;
   }
 
   static std::vector<SortKey> order_of(const PlanPtr& plan) {
