@@ -36,8 +36,8 @@ FIXED_QUERIES = [
     "SELECT a.id, count(b.s), sum(b.m), min(b.d) FROM medium a LEFT JOIN large b ON a.id = b.n GROUP BY a.id",
     "SELECT n, d, count(*), sum(m), max(s) FROM large GROUP BY CUBE(n, d)",
     "SELECT a.id FROM large a, tiny b WHERE a.k = b.k AND a.m >= (SELECT max(m) FROM large c WHERE c.k = b.k)",
-    "SELECT count(*), sum(x) FROM large a, small b, (SELECT k, count(s) x FROM large GROUP BY k) g"
-    " WHERE a.k = b.k AND g.k = a.k",
+    "SELECT count(*), sum(x) FROM large a JOIN small b ON a.k = b.k"
+    " JOIN (SELECT k, count(s) x FROM large GROUP BY k) g ON g.k = a.k",
 ]
 # DuckDB's answers are cut off here, and such a query is passed over.
 MOST_ROWS = 20_000
@@ -98,7 +98,8 @@ def check_seed(seed: int, count: int, modes: list[str], folder: Path) -> int:
     cases = [(query, False, answers.as_text(database.execute(query).fetchall())) for query in FIXED_QUERIES]
     while len(cases) < count:
         query, ordered = QueryMaker(rng).statement()
-        with contextlib.suppress(duckdb.NotImplementedException):
+        # DuckDB cannot plan a few of them.
+        with contextlib.suppress(duckdb.NotImplementedException, duckdb.InternalException):
             rows = database.execute(query).fetchmany(MOST_ROWS)
             if len(rows) < MOST_ROWS and (rows or rng.random() < 0.2):
                 cases.append((query, ordered, answers.as_text(rows)))

@@ -175,13 +175,15 @@ class QueryMaker:
 
     def source(self, depth: int, outer: list[Column], most_rows: int) -> Relation:
         left = self.table(depth, outer, most_rows)
-        if left.rows > 1000 and "k" in (each.name.split(".")[1] for each in left.columns):
+        # Spark lets no side that may be padded read an outer column.
+        kinds = ["INNER"] * 4 + ["LEFT", "LEFT", "SEMI", "ANTI", "LATERAL"] + ([] if outer else ["RIGHT", "FULL"])
+        if not outer and left.rows > 1000 and "k" in (each.name.split(".")[1] for each in left.columns):
             right = self.aliased(Relation("large", [Column(*each) for each in TABLE_COLUMNS.items()], left.rows))
             join = f"{self.rng.choice(['INNER', 'LEFT', 'RIGHT', 'FULL'])} JOIN {right.text}"
             on = f"{left.columns[1].name} = {right.columns[0].name}"
             left = Relation(f"{left.text} {join} ON {on}", left.columns + right.columns, 2 * left.rows)
         while left.rows * TABLE_ROWS["tiny"] <= most_rows and self.chance(0.5):
-            kind = self.rng.choice(["INNER"] * 4 + ["LEFT", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI", "LATERAL"])
+            kind = self.rng.choice(kinds)
             room = most_rows // max(left.rows, 1)
             if kind == "LATERAL":
                 query = self.query(max(depth - 1, 0), left.columns, room)

@@ -12,7 +12,7 @@ namespace sluice::sql {
 namespace optimizer {
 namespace {
 
-constexpr std::size_t kMostDepth = 4000;
+constexpr std::size_t kMostDepth = 2000;
 
 PlanPtr simplify_expressions(const PlanPtr& root, const Environment& environment) {
   const auto simplify = [&](const ExprPtr& expr) {
