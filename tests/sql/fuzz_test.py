@@ -43,7 +43,9 @@ for _ in range(int(sys.argv[1]) // BATCH if len(sys.argv) > 1 else 10):
         ["sluice", "sql", "--format", "json", "--keep-going", *flags], capture_output=True, check=False
     )
     replies = [json.loads(line) for line in run.stdout.split(b"\n")[:-1]]
-    faults += [(sql, reply) for sql, reply in zip(statements, replies, strict=False) if reply.get("error") == "INTERNAL_ERROR"]
+    faults += [
+        (sql, reply) for sql, reply in zip(statements, replies, strict=False) if reply.get("error") == "INTERNAL_ERROR"
+    ]
     if len(replies) < BATCH:
         faults.append((statements[len(replies)], run.stderr[:300]))
 assert not faults, "\n".join(map(str, faults))

@@ -45,17 +45,20 @@ void define(Functions& functions, Scalar scalar);
 /// As row_kernel(), with a fresh copy of `body` for each task.
 template <class... In, class Body>
 [[nodiscard]] KernelMaker each_row(Body&& body) {
-  return [body = std::forward<Body>(body)](const Expr& call, const Environment&) { return row_kernel<In...>(call.type, body); };
+  return [body = std::forward<Body>(body)](const Expr& call, const Environment&) {
+    return row_kernel<In...>(call.type, body);
+  };
 }
 
 /// For a `body` that appends its result to a string, which it gets before the arguments.
 template <class... In, class Body>
 [[nodiscard]] KernelMaker each_row_writing(Body&& body) {
-  return each_row<In...>([body = std::forward<Body>(body), out = std::string()](In... in) mutable -> const std::string& {
-    out.clear();
-    body(out, in...);
-    return out;
-  });
+  return each_row<In...>(
+      [body = std::forward<Body>(body), out = std::string()](In... in) mutable -> const std::string& {
+        out.clear();
+        body(out, in...);
+        return out;
+      });
 }
 
 /// For a kernel that returns Texts which point into its first argument.

@@ -57,7 +57,8 @@ class Sketches final : public Aggregator {
 
   void states(std::size_t first, std::size_t count, std::vector<VectorPtr>& out) override {
     VectorBuilder states(TypeId::binary, count);
-    for (const Sketch& sketch : std::span(sketches_).subspan(first, count)) {
+    // NOLINTNEXTLINE(performance-for-range-copy): reading some kinds of sketch compresses them
+    for (Sketch sketch : std::span(sketches_).subspan(first, count)) {
       const std::vector<Item>& items = sketch.state();
       states.add_text({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)});
     }
@@ -66,7 +67,8 @@ class Sketches final : public Aggregator {
 
   [[nodiscard]] VectorPtr results(std::size_t first, std::size_t count) override {
     VectorBuilder out(call_.type, count);
-    for (const Sketch& sketch : std::span(sketches_).subspan(first, count)) out.add_value(sketch.result(call_));
+    // NOLINTNEXTLINE(performance-for-range-copy): as above
+    for (Sketch sketch : std::span(sketches_).subspan(first, count)) out.add_value(sketch.result(call_));
     return out.finish();
   }
 

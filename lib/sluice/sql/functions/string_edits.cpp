@@ -178,7 +178,7 @@ void add_string_edit_functions(Functions& functions) {
   add("initcap(text)", "With a capital after each space, and small letters elsewhere.", append_title);
   add("soundex(text)", "The Soundex code of a name.", soundex);
   add("quote(text)", "In single quotes, with a backslash before those inside it.", [](string& out, string_view inside) {
-    replace(out += '\'', inside, "'", "\\'");
+    append_replaced(out += '\'', inside, "'", "\\'");
     out += '\'';
   });
   define(functions, {.usage = "reverse(text)",

@@ -33,10 +33,8 @@ decltype(auto) with_integers(const Vector& column, Visit visit) {
 std::uint64_t offset_of(std::int64_t key, std::uint64_t least) { return static_cast<std::uint64_t>(key) - least; }
 
 template <class T>
-std::size_t select_members(const T* keys, std::size_t size,
-                                                                               const std::uint64_t* words,
-                                                                               std::uint64_t least, std::uint64_t span,
-                                                                               std::uint32_t* rows) {
+std::size_t select_members(const T* keys, std::size_t size, const std::uint64_t* words, std::uint64_t least,
+                           std::uint64_t span, std::uint32_t* rows) {
   std::size_t count = 0;
 #pragma GCC unroll 4
   for (std::uint32_t row = 0; row < size; ++row) {
@@ -48,18 +46,15 @@ std::size_t select_members(const T* keys, std::size_t size,
 }
 
 template <class T>
-void number_members(const T* keys, Selection rows,
-                                                                        const std::uint64_t* words,
-                                                                        const std::uint32_t* before,
-                                                                        std::uint64_t least, std::uint32_t* numbers) {
+void number_members(const T* keys, Selection rows, const std::uint64_t* words, const std::uint32_t* before,
+                    std::uint64_t least, std::uint32_t* numbers) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::uint64_t offset = offset_of(keys[rows[i]], least);
     numbers[i] = before[offset / 64] + std::popcount(words[offset / 64] & ((std::uint64_t{1} << (offset % 64)) - 1));
   }
 }
 
-std::uint32_t count_bits(std::span<const std::uint64_t> words,
-                                                                             std::uint32_t* before) {
+std::uint32_t count_bits(std::span<const std::uint64_t> words, std::uint32_t* before) {
   std::uint32_t total = 0;
   for (const std::uint64_t word : words) *before++ = std::exchange(total, total + std::popcount(word));
   return total;
@@ -117,7 +112,9 @@ std::size_t DenseKeys::select(const Vector& keys, std::uint32_t* rows) const {
 }
 
 void DenseKeys::number(const Vector& keys, Selection rows, std::uint32_t* numbers) const {
-  with_integers(keys, [&](const auto* values) { vectorised([&] { number_members(values, rows, words_, before_, least_, numbers); }); });
+  with_integers(keys, [&](const auto* values) {
+    vectorised([&] { number_members(values, rows, words_, before_, least_, numbers); });
+  });
 }
 
 KeySet::KeySet(const Vector& keys) : dense_(DenseKeys::of(keys)) {

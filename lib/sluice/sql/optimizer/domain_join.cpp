@@ -69,8 +69,9 @@ class Unnester {
     Unnested input = unnest(plan->inputs[0]);
     // Spark drops this order, so its answer is arbitrary, and a job that came from there would change in silence.
     if (plan->as<node::Limit>() != nullptr && !input.order.empty() && is_only_switched(plan)) {
-      refuse("ORDER BY with LIMIT in a subquery whose correlated conditions read none of its own columns, since Spark "
-             "ignores that order; move those conditions out of the subquery");
+      refuse(
+          "ORDER BY with LIMIT in a subquery whose correlated conditions read none of its own columns, since Spark "
+          "ignores that order; move those conditions out of the subquery");
     }
     Node local = substitute(plan->node, renaming(outer_, input.domain));
     if (auto* aggregate = std::get_if<node::Aggregate>(&local)) return unnest_aggregate(std::move(*aggregate), input);
