@@ -14,7 +14,7 @@ check_cxx_symbol_exists(OMPI_HAVE_MPI_EXT_FTMPI "mpi.h;mpi-ext.h" SLUICE_MPI_HAS
 check_cxx_symbol_exists(OPEN_MPI mpi.h SLUICE_MPI_IS_OPEN_MPI)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(sluice ${sources})
+add_executable(sluice ${sources} ${PROJECT_SOURCE_DIR}/lib/sluice/io/descriptor.cpp)
 target_link_libraries(sluice PRIVATE sluice-base sluice-monitor CLI11::CLI11)
 target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}" SLUICE_MPIRUN="${SLUICE_MPIRUN}"
   SLUICE_MPI_HAS_ULFM=$<BOOL:${SLUICE_MPI_HAS_ULFM}> SLUICE_MPI_IS_OPEN_MPI=$<BOOL:${SLUICE_MPI_IS_OPEN_MPI}>)
