@@ -78,6 +78,7 @@ def main() -> None:
         sail = SparkSession.builder.remote(args.sail).create()
         columns["Sail"] = time_peer(with_views(sail, tables), args.queries, args.runs)
         sail.stop()
+        os.environ.pop("SPARK_CONNECT_MODE_ENABLED", None)  # or the next session would look for a server too
     if "spark" in args.peers:
         columns["Spark"] = time_peer(start_spark(tables), args.queries, args.runs)
 

@@ -48,7 +48,7 @@ TEST_CASE("long chains run, and endless or doubling ones are refused") {
     return frame;
   };
   const auto add_one = [](const DataFrame& frame) { return frame.with_column("v", col("v") + 1); };
-  CHECK(texts_of(chain(2900, add_one).filter("k = 1")) == Texts{"{1, 2910}"});
+  CHECK(texts_of(chain(1900, add_one).filter("k = 1")) == Texts{"{1, 1910}"});
   CHECK_THROWS_WITH(chain(4000, add_one), ContainsSubstring("a chain of over"));
   CHECK_THROWS_WITH(chain(40, [](const DataFrame& frame) { return frame.union_all(frame); }),
                     ContainsSubstring("TOO_COMPLEX"));

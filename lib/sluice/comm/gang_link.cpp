@@ -16,7 +16,7 @@
 namespace sluice::comm {
 namespace {
 
-enum Tag : std::uint8_t { kBallot, kBulk, kLetter };
+enum GangTag : std::uint8_t { kBallot, kBulk, kLetter };
 
 /// MPI counts in ints.
 constexpr std::size_t kPiece = kGiB;

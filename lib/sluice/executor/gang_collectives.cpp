@@ -11,7 +11,7 @@
 namespace sluice::executor {
 namespace {
 
-using Call = Signature::Call;
+using Collective = Signature::Call;
 using Blocks = std::vector<SharedBytes>;
 
 SharedBytes copy_of(ByteSpan bytes) {
@@ -28,7 +28,7 @@ void GangMember::barrier() {
 }
 
 void GangMember::all_reduce(std::span<std::byte> values, Reduction reduction) {
-  Request request{{Call::all_reduce, reduction, 0, values.size()}, 0, values};
+  Request request{{Collective::all_reduce, reduction, 0, values.size()}, 0, values};
   meet(request, [this](const Ballot& ballot) {
     for (const Request* each : site_.requests())
       std::copy_n(ballot.values.data(), ballot.header.value_bytes, each->values.data());
@@ -71,7 +71,7 @@ void GangMember::reduce_in_slices(std::span<std::byte> values, Reduction reducti
 
 SharedBytes GangMember::broadcast(SharedBytes value, int root, std::uint64_t type) {
   check_member(root, "broadcast");
-  Request request{{Call::broadcast, {}, root, type}, value.size(), {}, {std::move(value)}};
+  Request request{{Collective::broadcast, {}, root, type}, value.size(), {}, {std::move(value)}};
   meet(request, [this, root](const Ballot& ballot) {
     const int source = site_.peer_of(root);
     const SharedBytes bytes = source == site_.link().peer()
@@ -84,7 +84,7 @@ SharedBytes GangMember::broadcast(SharedBytes value, int root, std::uint64_t typ
 }
 
 Blocks GangMember::all_gather(SharedBytes value, std::uint64_t type) {
-  Request request{{Call::all_gather, {}, 0, type}, 0, {}, {std::move(value)}};
+  Request request{{Collective::all_gather, {}, 0, type}, 0, {}, {std::move(value)}};
   meet(request, [this](const Ballot& /*ballot*/) {
     Blocks all;
     for (const Request* each : site_.requests()) all.push_back(each->blocks[0]);
@@ -127,7 +127,7 @@ Blocks GangMember::all_to_all(Blocks outgoing, std::uint64_t type) {
   if (std::ssize(outgoing) != size())
     throw UsageError(fmt::format("all_to_all needs a value for each of the {} members, and member {} gave {}", size(),
                                  rank_, outgoing.size()));
-  Request request{{Call::all_to_all, {}, 0, type}, 0, {}, std::move(outgoing)};
+  Request request{{Collective::all_to_all, {}, 0, type}, 0, {}, std::move(outgoing)};
   meet(request, [this](const Ballot& /*ballot*/) { route_blocks(); });
   return std::move(request.blocks);
 }
@@ -139,7 +139,7 @@ void GangMember::all_to_all(std::span<const ByteSpan> outgoing, std::span<const 
                                  size(), rank_, outgoing.size(), incoming.size()));
   const auto own = static_cast<std::size_t>(rank_);
   const bool direct = site_.link().peers() == size();
-  Request request{{Call::all_to_all_in_place, {}, 0, type}};
+  Request request{{Collective::all_to_all_in_place, {}, 0, type}};
   for (std::size_t other = 0; other < outgoing.size(); ++other) {
     // These cancel out over the gang if each length is as its receiver expects.
     request.sum += mix(mix(own, other), outgoing[other].size()) - mix(mix(other, own), incoming[other].size());
