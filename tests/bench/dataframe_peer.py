@@ -57,7 +57,8 @@ class DuckDb(Inputs):
     def csv(self) -> int:
         return self.value(
             """SELECT sum(id + day(day) + floor(price)::BIGINT + length(note)) FROM read_csv(?, header = true,
-                 auto_detect = false, columns = {id: 'BIGINT', day: 'DATE', price: 'DOUBLE', note: 'VARCHAR'})""",
+                 auto_detect = false, quote = '"', escape = '"',
+                 columns = {id: 'BIGINT', day: 'DATE', price: 'DOUBLE', note: 'VARCHAR'})""",
             str(self.folder / "sales.csv"),
         )
 
