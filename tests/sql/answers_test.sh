@@ -9,7 +9,7 @@ check sql_cases.py "$checkout/tests/sql/cases" --verbose --at-least 100
 [[ -d $SLUICE_SHARED_DATA/sql ]] || skip 'the public data is missing'
 for ranks in 1 3; do
   command=(--command "sluice sql -n $ranks")
-  check sql_cases.py "$SLUICE_SHARED_DATA/sql" "${command[@]}" --at-least 90
+  check sql_cases.py "$SLUICE_SHARED_DATA/sql" "${command[@]}" --at-least 98.6
   check sql_cases.py "$SLUICE_SHARED_DATA"/tpch/*.jsonl --tables "$SLUICE_SHARED_DATA/tpch/sf0.01" "${command[@]}" \
     --verbose --at-least 100
 done
