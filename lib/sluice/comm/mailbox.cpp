@@ -12,7 +12,7 @@ namespace sluice::comm {
 namespace {
 
 /// A short message goes whole. A long one is its length, and then pieces.
-enum Tag : std::uint8_t { kWhole, kLength, kPiece };
+enum Tag : std::uint8_t { kWhole, kLength, kNextPiece };
 
 constexpr std::size_t kPiecesInFlight = 16;
 
@@ -56,7 +56,7 @@ class Mailbox::State {
     Line& line = lines_[to];
     const bool whole = bytes.size() <= piece_size_;
     if (!whole) line.waiting.push_back({kLength, length_of(bytes)});
-    line.waiting.push_back({whole ? kWhole : kPiece, std::move(bytes)});
+    line.waiting.push_back({whole ? kWhole : kNextPiece, std::move(bytes)});
     try {
       advance(to, line);
     } catch (const Error&) {
@@ -130,7 +130,7 @@ class Mailbox::State {
       check(MPI_Get_count(&status, MPI_BYTE, &count));
     }
     const int from = communicator_.members()[static_cast<std::size_t>(status.MPI_SOURCE)];
-    const auto assembly = status.MPI_TAG == kPiece
+    const auto assembly = status.MPI_TAG == kNextPiece
                               ? assemblies_.at(from)
                               : std::make_shared<Assembly>(Assembly{Buffer(static_cast<std::size_t>(count))});
     communicator_.perform(

@@ -263,6 +263,7 @@ GroupTable::Slot& GroupTable::slot_after_collision(const Probe& probe, std::size
 std::vector<VectorPtr> GroupTable::release_keys() {
   std::vector<VectorPtr> keys;
   std::vector<Type> types;
+  types.reserve(keys_.size());
   for (VectorBuilder& key : keys_) types.push_back(keys.emplace_back(key.finish())->type);
   *this = GroupTable(types);
   return keys;
