@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <boost/scope/scope_exit.hpp>
 #include <csignal>
 #include <memory>
 #include <thread>
@@ -60,7 +59,8 @@ int launch_checking_output(int ranks, std::vector<std::string> words) {
   int status = 0;
   {
     const std::jthread copier([&] { failure = copy_to(output.number(), io::Descriptor(ends[0])); });
-    const boost::scope::scope_exit close_pipe([&output] { ::dup2(output.number(), STDOUT_FILENO); });
+    const auto restore = [](const io::Descriptor* original) { ::dup2(original->number(), STDOUT_FILENO); };
+    const std::unique_ptr<const io::Descriptor, decltype(restore)> close_pipe(&output);
     status = launch(ranks, std::move(words));
   }
   if (failure != 0) io::throw_file_error("write", "standard output", failure);
