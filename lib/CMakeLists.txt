@@ -56,8 +56,7 @@ target_link_libraries(sluice-library
 # A program that reads no HDF5 file then does not load HDF5.
 target_link_options(sluice-library INTERFACE LINKER:--as-needed)
 
-if(SLUICE_UNITY)
-  sluice_unite(sluice-base ${base_sources})
+if(SLUICE_UNITY) # but not base/, or the command would load OpenMP
   sluice_unite(sluice-library ${sources})
 endif()
 if(SLUICE_SQL)
