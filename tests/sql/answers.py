@@ -46,6 +46,15 @@ def run_sluice(
     return replies
 
 
+def steps_pass(steps: list[tuple[str, Callable[[Reply], bool]]], ranks: int) -> bool:
+    """Runs the statements in one session, and prints those whose replies fail their checks."""
+    replies = run_sluice(["sluice", "sql", "-n", str(ranks)], [], [statement for statement, _ in steps])
+    failed = [(statement, reply) for (statement, check), reply in zip(steps, replies, strict=True) if not check(reply)]
+    for statement, reply in failed:
+        print(f"on {ranks} ranks: {statement}\n  {str(reply)[:600]}")
+    return not failed
+
+
 def as_text(rows: Iterable[Iterable[object]]) -> list[Row]:
     """An oracle's rows, spelt as `sluice sql` spells them."""
 

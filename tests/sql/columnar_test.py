@@ -15,7 +15,7 @@ import pyarrow.dataset
 import pyarrow.orc
 import pyarrow.parquet as pq
 
-from answers import run_sluice
+from answers import steps_pass
 
 rng = random.Random(5)
 ROWS = 14_000
@@ -174,15 +174,7 @@ class Script:
         return path
 
     def run(self, ranks):
-        replies = run_sluice(["sluice", "sql", "-n", str(ranks)], [], [statement for statement, _ in self.steps])
-        failed = [
-            (statement, reply)
-            for (statement, check), reply in zip(self.steps, replies, strict=True)
-            if not check(reply)
-        ]
-        for statement, reply in failed:
-            print(f"on {ranks} ranks: {statement}\n  {str(reply)[:600]}")
-        return not failed
+        return steps_pass(self.steps, ranks)
 
 
 def saved(script, write, table, **options):

@@ -16,7 +16,7 @@ import h5py
 import numpy
 import pyarrow.dataset
 
-from answers import as_text, run_sluice
+from answers import as_text, steps_pass
 
 rng = random.Random(11)
 PIECES = [
@@ -63,15 +63,7 @@ class Script:
         self.do(statement, lambda reply: "error" not in reply and check())
 
     def run(self, ranks):
-        replies = run_sluice(["sluice", "sql", "-n", str(ranks)], [], [statement for statement, _ in self.steps])
-        failed = [
-            (statement, reply)
-            for (statement, check), reply in zip(self.steps, replies, strict=True)
-            if not check(reply)
-        ]
-        for statement, reply in failed:
-            print(f"on {ranks} ranks: {statement}\n  {str(reply)[:600]}")
-        return not failed
+        return steps_pass(self.steps, ranks)
 
 
 def listed(options):
