@@ -5,11 +5,11 @@ channels:
   - nodefaults
 dependencies:
   # These give plain gcc, g++ and ar that know the environment's folders, so that no activation script is needed.
-  - gcc=15
-  - gxx=15
+  - gcc=16
+  - gxx=16
   - conda-gcc-specs
   - binutils
-  - cmake>=3.25
+  - cmake>=4.4
   - ninja
   - make
   - ccache
@@ -26,7 +26,7 @@ dependencies:
   - zlib
   - zstd
   - catch2=3
-  # For DataFrames and SQL.
+  # For DataFrames and SQL. No later Arrow installs beside HDF5 2, as the two want different AWS libraries.
   - libarrow=24
   - libparquet=24
   - re2
@@ -35,3 +35,6 @@ dependencies:
   - openssl
   - libedit
   - tzdata
+  # For Spark Connect. Arrow brings both along in any case.
+  - libgrpc
+  - libprotobuf

@@ -48,7 +48,7 @@ list(REMOVE_ITEM sources ${base_sources})
 add_library(sluice-library STATIC ${sources} $<TARGET_OBJECTS:sluice-base> $<TARGET_OBJECTS:sluice-monitor>)
 add_library(Sluice::sluice ALIAS sluice-library)
 set_target_properties(sluice-library PROPERTIES OUTPUT_NAME sluice EXPORT_NAME sluice)
-target_compile_features(sluice-library PUBLIC cxx_std_20)
+target_compile_features(sluice-library PUBLIC cxx_std_23)
 target_include_directories(sluice-library PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(sluice-library
   PUBLIC Boost::headers Boost::serialization OpenMP::OpenMP_CXX Threads::Threads

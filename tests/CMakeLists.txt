@@ -52,9 +52,6 @@ sluice_test(unit 600 sluice-unit-tests)
 sluice_test_program(sluice-job-tests rdd/*_test.cpp ml/*_test.cpp graph/*_test.cpp support/job_main.cpp)
 # It passes AVX-512's vectors between functions of its own, without AVX-512.
 set_source_files_properties(ml/kernels_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)
-if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13) # g++ 12 warns of nested aggregates
-  set_source_files_properties(ml/convex_test.cpp ml/features_test.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
-endif()
 sluice_test(jobs/1x2 900 sluice run -n 1 --slots 2 sluice-job-tests "~[large]")
 sluice_test(jobs/3x1 900 sluice run -n 3 --slots 1 sluice-job-tests "~[large]")
 sluice_test(jobs/spill 900 sluice run -n 2 --slots 2 --memory 12M sluice-job-tests "[spill]")

@@ -1,5 +1,5 @@
 # A user's project. The scripts here build it outside the checkout, against an installed Sluice or a fetched one.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(sluice_user LANGUAGES CXX)
 
 if(SLUICE_URL)

@@ -4,12 +4,13 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
+  - python=3.13
   - pyspark=4.1.2
   - openjdk=21
   - python-duckdb
   - polars
   - numpy
+  - pandas=2
   - h5py
   - pyarrow
   - scikit-learn

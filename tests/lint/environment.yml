@@ -10,4 +10,4 @@ dependencies:
   - shellcheck
   - ruff
   - mypy
-  - python=3.12
+  - python=3.13
