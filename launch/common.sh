@@ -27,13 +27,19 @@ find_cache() {
 
 find_conda() { type -P micromamba || type -P mamba || type -P conda; }
 
+# locate_environment FILE sets $prefix to where the conda environment that FILE describes is kept.
+locate_environment() {
+  local digest
+  find_cache
+  digest=$(sha256sum <"$1")
+  prefix=$cache/env-${digest:0:12}
+}
+
 # find_environment FILE sets $prefix to the conda environment that FILE describes, and creates it if need be.
 # Returns 1 if that takes micromamba, mamba or conda and none is on PATH.
 find_environment() {
-  local file=$1 digest conda
-  find_cache
-  digest=$(sha256sum <"$file")
-  prefix=$cache/env-${digest:0:12}
+  local file=$1 conda
+  locate_environment "$file"
   [[ ! -e $prefix/.complete ]] || return 0
   conda=$(find_conda) || return 1
   mkdir -p "$cache" || die "cannot create $cache; set SLUICE_CACHE_DIR to a folder that you can write"
@@ -56,7 +62,7 @@ find_environment() {
 missing_debian_packages() {
   local boost='' package
   if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then boost=1.81; fi # its default Boost is too old
-  for package in g++ cmake ninja-build ccache libopenmpi-dev openmpi-bin libhdf5-openmpi-dev "libboost$boost-dev" \
+  for package in ninja-build ccache libopenmpi-dev openmpi-bin libhdf5-openmpi-dev "libboost$boost-dev" \
     "libboost-context$boost-dev" "libboost-serialization$boost-dev" libeigen3-dev libfmt-dev libcli11-dev libxxhash-dev zlib1g-dev \
     libdeflate-dev libpng-dev libzstd-dev zstd nlohmann-json3-dev catch2 "$@"; do
     [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || echo "$package"
@@ -67,7 +73,7 @@ missing_debian_packages() {
 suggest_packages() {
   local missing sudo='sudo '
   if ! type -P dpkg-query >/dev/null; then
-    say "Sluice needs g++ 12, CMake 3.25, Open MPI, HDF5, Boost 1.81, Eigen, fmt, CLI11, nlohmann-json, xxHash, libdeflate, libpng, zlib and zstd, and its tests" \
+    say "Sluice needs GCC 16, CMake 4.4, Open MPI, HDF5, Boost 1.81, Eigen, fmt, CLI11, nlohmann-json, xxHash, libdeflate, libpng, zlib and zstd, and its tests" \
       "Catch2. Install or load them, or put micromamba, mamba or conda on PATH."
     return
   fi
@@ -78,12 +84,23 @@ suggest_packages() {
   echo "${sudo}apt-get update && ${sudo}apt-get install -y ${missing[*]}" >&2
 }
 
+# Points the build at the pyspark package, and puts its Python last on PATH. It is large, so it is installed only if
+# $wants_pyspark is set.
+enter_pyspark() {
+  local file=$checkout/lib/sluice/connect/environment.yml prefix packages
+  locate_environment "$file"
+  [[ -e $prefix/.complete || -n ${wants_pyspark:-} ]] && find_environment "$file" || return 0
+  packages=("$prefix"/lib/python3.??/site-packages/pyspark)
+  export PATH=$PATH:$prefix/bin SLUICE_PYSPARK=${SLUICE_PYSPARK:-${packages[0]}}
+}
+
 # Puts the dependencies and the built programs on PATH. Sets $prefix to the conda environment, or to "" for the system's
 # packages. conda's activation is left out: it is slow, and its compiler flags are meant for building conda's packages.
 enter_environment() {
   if [[ ${SLUICE_SYSTEM_PACKAGES:-0} == 0 ]] && find_environment "$checkout/environment.yml"; then
     export PATH=$prefix/bin:$PATH CC=$prefix/bin/gcc CXX=$prefix/bin/g++ CONDA_PREFIX=$prefix
     export CMAKE_PREFIX_PATH=$prefix${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+    enter_pyspark
   else
     prefix=''
   fi

@@ -43,7 +43,7 @@ target_link_libraries(sluice-base PUBLIC sluice-base-dependencies)
 add_subdirectory(sluice/monitor)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS sluice/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/sluice/(monitor/[^/]*$|sql/)")
+list(FILTER sources EXCLUDE REGEX "/sluice/(monitor/[^/]*$|sql/|streaming/|connect/)")
 list(REMOVE_ITEM sources ${base_sources})
 add_library(sluice-library STATIC ${sources} $<TARGET_OBJECTS:sluice-base> $<TARGET_OBJECTS:sluice-monitor>)
 add_library(Sluice::sluice ALIAS sluice-library)
@@ -61,6 +61,9 @@ if(SLUICE_UNITY) # but not base/, or the command would load OpenMP
 endif()
 if(SLUICE_SQL)
   add_subdirectory(sluice/sql)
+endif()
+if(TARGET Sluice::sql)
+  add_subdirectory(sluice/connect)
 endif()
 
 # MPI's and HDF5's builds are not interchangeable, so the installed package names the very files that it was compiled

@@ -1,4 +1,4 @@
-# DataFrames and SQL are a library of their own, so that the core needs none of this.
+# DataFrames, SQL and streams are a library of their own, so that the core needs none of this.
 find_package(Arrow 24 CONFIG QUIET GLOBAL)
 find_package(Parquet 24 CONFIG QUIET GLOBAL)
 find_package(simdjson CONFIG QUIET GLOBAL)
@@ -16,9 +16,9 @@ target_link_libraries(sluice-sql-dependencies INTERFACE sluice-private-dependenc
   Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson re2::re2 OpenSSL::Crypto ${UTF8PROC_LIBRARY})
 
 # These folders run on the driver, once a query, and compile much sooner at -O1.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/lib/sluice/streaming/*.cpp)
 set(planning ${sources})
-list(FILTER planning INCLUDE REGEX "/sql/(analyzer|api|optimizer|parser|plan|planner|session)/[^/]*$")
+list(FILTER planning INCLUDE REGEX "/sluice/(sql/(analyzer|api|optimizer|parser|plan|planner|session)|streaming/[a-z]*)/[^/]*$")
 list(REMOVE_ITEM sources ${planning})
 add_library(sluice-sql-planning OBJECT ${planning})
 target_link_libraries(sluice-sql-planning PRIVATE Sluice::sluice sluice-sql-dependencies)

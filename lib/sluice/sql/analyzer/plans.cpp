@@ -17,7 +17,8 @@ void for_each_subquery(const ExprPtr& expr, FunctionRef<void(const PlanPtr&)> vi
 /// Null if the column is out of reach.
 PlanPtr expose_one(const PlanPtr& plan, ColumnId id) {
   if (has_column(plan->output, id)) return plan;
-  if (plan->as<node::Aggregate>() || plan->as<node::Union>() || plan->as<node::Reuse>() || plan->as<node::Recursion>())
+  if (plan->as<node::Aggregate>() || plan->as<node::Union>() || plan->as<node::Reuse>() ||
+      plan->as<node::Recursion>() || plan->as<node::Custom>())
     return nullptr;
   for (std::size_t side = 0; side < plan->inputs.size(); ++side) {
     const PlanPtr input = expose_one(plan->inputs[side], id);

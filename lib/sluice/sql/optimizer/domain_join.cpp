@@ -64,6 +64,7 @@ class Unnester {
     if (plan->as<node::Reuse>() != nullptr) return unnest(renamed(plan->inputs[0], plan->output));
     if (const auto* values = plan->as<node::Values>())
       return unnest(make_plan(node::Expand{values->output, values->rows}, {one_row()}));
+    if (plan->as<node::Custom>() != nullptr) refuse("a Python function over rows that depend on an enclosing query");
     if (plan->inputs.size() != 1) refuse("a recursive query that reads columns of an enclosing query");
 
     Unnested input = unnest(plan->inputs[0]);

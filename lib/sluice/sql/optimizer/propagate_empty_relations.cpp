@@ -46,6 +46,7 @@ PlanPtr propagate(const PlanPtr& plan) {
   }
   if (const auto* limit = plan->as<node::Limit>(); limit != nullptr && limit->count == 0) return no_rows(plan->output);
   if (const auto* aggregate = plan->as<node::Aggregate>(); aggregate != nullptr && aggregate->keys.empty()) return plan;
+  if (plan->as<node::Custom>() != nullptr) return plan;
   return !plan->inputs.empty() && is_empty(plan->inputs[0]) ? no_rows(plan->output) : plan;
 }
 

@@ -52,7 +52,8 @@ class Pruner {
 
   /// Its output has those of `needed` that it had, and may have others.
   PlanPtr prune(const PlanPtr& plan, const ColumnSet& needed) {
-    if (plan->as<node::Recursion>() != nullptr || plan->as<node::LastLevel>() != nullptr)
+    if (plan->as<node::Recursion>() != nullptr || plan->as<node::LastLevel>() != nullptr ||
+        plan->as<node::Custom>() != nullptr)
       return map_inputs(plan, [this](const PlanPtr& input) { return exactly(input, input->output); });
     if (plan->as<node::Union>() != nullptr || plan->as<node::Reuse>() != nullptr)
       return prune_by_position(*plan, needed);

@@ -9,6 +9,7 @@
 
 #include "sluice/base/overloaded.hpp"
 #include "sluice/sql/functions/coercion.hpp"
+#include "sluice/sql/plan/transform.hpp"
 #include "sluice/sql/sources/table.hpp"
 
 namespace sluice::sql {
@@ -164,6 +165,10 @@ std::string describe_node(const Plan& plan) {
           [&](const node::Reuse& reuse) { return with_output(fmt::format("Reuse {}", reuse.id)); },
           [&](const node::Recursion& recursion) { return with_output(fmt::format("UnionLoop {}", recursion.id)); },
           [&](const node::LastLevel& level) { return with_output(fmt::format("UnionLoopRef {}", level.id)); },
+          [&](const node::Custom& custom) { return with_output(custom.transform->name()); },
+          [](const node::Watermark& watermark) {
+            return fmt::format("EventTimeWatermark {}, {} ms", describe(Exprs{watermark.time}), watermark.delay / 1000);
+          },
       },
       plan.node);
 }

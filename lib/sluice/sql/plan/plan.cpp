@@ -68,6 +68,7 @@ void each_expr(Held& held, const Use& use) {
         using Plain = std::remove_const_t<Kind>;
         if constexpr (std::is_same_v<Plain, node::Values>) each_in(node.rows);
         if constexpr (std::is_same_v<Plain, node::Generate>) one(node.rows);
+        if constexpr (std::is_same_v<Plain, node::Watermark>) one(node.time);
         if constexpr (requires { node.projections; }) each_in(node.projections);
         if constexpr (requires { node.columns; }) each_of(node.columns);
         if constexpr (requires { node.keys; }) each_of(node.keys);

@@ -8,6 +8,7 @@
 namespace sluice::sql {
 
 class Table;
+class Transform;
 
 struct NamedExpr {
   Attribute attribute;  ///< keeps the id of a column that is only passed on
@@ -86,8 +87,12 @@ struct Filter {
 
 /// Keys, then aggregations. With no keys it has one row, even of no input.
 struct Aggregate {
+  /// What the query asked for, as a stream treats each differently. The optimizer does not keep it.
+  enum class Purpose : std::uint8_t { grouping, deduplication, deduplication_within_watermark };
+
   std::vector<NamedExpr> keys;
   std::vector<Aggregation> aggregations;
+  Purpose purpose = Purpose::grouping;
 };
 
 /// Each row once for each projection, for grouping sets and unpivot.
@@ -178,11 +183,24 @@ struct LastLevel {
   std::vector<Attribute> output;
 };
 
+/// What `transform` makes of all the columns of its inputs.
+struct Custom {
+  std::shared_ptr<const Transform> transform;
+  std::vector<Attribute> output;
+};
+
+/// Says how late a stream's rows may come. It does nothing to a table's.
+struct Watermark {
+  ExprPtr time;            ///< a column
+  std::int64_t delay = 0;  ///< in microseconds
+};
+
 }  // namespace node
 
-using Node = std::variant<node::Scan, node::Values, node::Project, node::Filter, node::Aggregate, node::Expand,
-                          node::Join, node::Sort, node::Limit, node::Union, node::Window, node::Generate, node::Sample,
-                          node::Repartition, node::Reuse, node::Recursion, node::LastLevel>;
+using Node =
+    std::variant<node::Scan, node::Values, node::Project, node::Filter, node::Aggregate, node::Expand, node::Join,
+                 node::Sort, node::Limit, node::Union, node::Window, node::Generate, node::Sample, node::Repartition,
+                 node::Reuse, node::Recursion, node::LastLevel, node::Custom, node::Watermark>;
 
 struct Plan {
   Node node;

@@ -80,6 +80,7 @@ struct BoundColumn {
 struct Star {
   Name qualifier = {};
   std::vector<Name> except = {};
+  std::shared_ptr<const Analyzed> frame = {};  ///< of df["*"]
 };
 
 /// The arguments. `name` is in lower case. Operators and special syntax are calls too:
@@ -341,6 +342,7 @@ struct Rename {
 /// Keeps one row of those that agree in `columns`, or in all columns if none is given.
 struct DropDuplicates {
   Names columns = {};
+  bool within_watermark = false;
 };
 
 }  // namespace rel

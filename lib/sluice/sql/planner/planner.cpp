@@ -10,6 +10,7 @@
 #include "sluice/sql/functions/function.hpp"
 #include "sluice/sql/operators/pruning.hpp"
 #include "sluice/sql/plan/describe.hpp"
+#include "sluice/sql/plan/transform.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
@@ -258,6 +259,22 @@ Flow Planner::lower(const node::Recursion& node, const PlanPtr& plan, Demand& /*
 
 Flow Planner::lower(const node::LastLevel& node, const PlanPtr& plan, Demand& /*demand*/) {
   return stages_.read(renamed(last_levels_.at(node.id), plan->output), Stages::Tasks::regardless);
+}
+
+Flow Planner::lower(const node::Custom& node, const PlanPtr& plan, Demand& /*demand*/) {
+  std::vector<DatasetPtr> inputs;
+  std::vector<ShownPtr> shown;
+  for (const PlanPtr& input : plan->inputs) {
+    Flow flow = whole(input);
+    shown.push_back(flow.shown);
+    inputs.push_back(stages_.close(std::move(flow)));
+  }
+  return stages_.resume(node.transform->apply(std::move(inputs), stages_.options().environment), plan->output,
+                        describe_node(*plan), std::move(shown));
+}
+
+Flow Planner::lower(const node::Watermark& /*node*/, const PlanPtr& plan, Demand& demand) {
+  return lower(plan->inputs.front(), {demand.columns, std::exchange(demand.filters, {})});
 }
 
 }  // namespace sluice::sql

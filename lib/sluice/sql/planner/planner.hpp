@@ -53,6 +53,8 @@ class Planner {
   Flow lower(const node::Reuse& node, const PlanPtr& plan, Demand& demand);
   Flow lower(const node::Recursion& node, const PlanPtr& plan, Demand& demand);
   Flow lower(const node::LastLevel& node, const PlanPtr& plan, Demand& demand);
+  Flow lower(const node::Custom& node, const PlanPtr& plan, Demand& demand);
+  Flow lower(const node::Watermark& node, const PlanPtr& plan, Demand& demand);
 
   // grouping.cpp
   Flow lower(const node::Aggregate& node, const PlanPtr& plan, Demand& demand);

@@ -1,6 +1,7 @@
 // All that a session knows: its settings, its temporary views, its caches and its way to the warehouse.
 #pragma once
 #include <atomic>
+#include <mutex>
 
 #include "sluice/sql/analyzer/analyzer.hpp"
 #include "sluice/sql/session/cached_table.hpp"
@@ -9,7 +10,7 @@
 
 namespace sluice::sql {
 
-/// One thread uses it at a time, but any may call cancel().
+/// One thread uses it at a time, but any may call cancel(). Threads that share it take turns by `mutex`.
 class SessionState {
  public:
   explicit SessionState(Context& context) : context_(context) {}
@@ -17,6 +18,7 @@ class SessionState {
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] Warehouse warehouse() const { return Warehouse(config.warehouse()); }
 
+  std::mutex mutex;
   Config config;
   std::string database{kDefaultDatabase};
   /// By name in lower case.
