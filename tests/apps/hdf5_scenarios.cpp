@@ -41,7 +41,7 @@ struct Gaps {
   Inner inner;
 };
 struct Names {
-  std::vector<std::string> name;  // g++ 12 crashes on a struct of nothing but an array of strings
+  std::vector<std::string> name;
 };
 struct Ragged {
   Numbers one, two;

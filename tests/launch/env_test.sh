@@ -32,7 +32,7 @@ launch() { PATH=$scratch/tools "$copy/launch/$1" "${@:2}"; }
 expect_status 5 launch env sh -c 'echo "${PATH%%:*}"; exit 5'
 expect_equal "$(readlink -f "$copy")/build/release/bin" "$(<out)"
 expect_status 1 launch build
-expect_in err 'apt-get install -y g++ cmake'
+expect_in err 'apt-get install -y ninja-build'
 
 for conda in micromamba mamba conda; do
   rm -rf cache calls

@@ -7,7 +7,7 @@ from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
 class Sluice(CMakePackage):  # type: ignore[misc]
-    """Apache Spark's model as one native C++20 MPI program."""
+    """Apache Spark's model as one native C++23 MPI program."""
 
     # The clone that holds this recipe.
     git = Path(__file__).resolve().parents[5].as_uri()
@@ -17,7 +17,7 @@ class Sluice(CMakePackage):  # type: ignore[misc]
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
-    depends_on("cmake@3.25:", type="build")
+    depends_on("cmake@4.4:", type="build")
     depends_on("cli11@2.1:", type="build")
     depends_on("eigen@3.4:", type="build")
     depends_on("nlohmann-json", type="build")
@@ -31,7 +31,7 @@ class Sluice(CMakePackage):  # type: ignore[misc]
     depends_on("zlib-api")
     depends_on("zstd")
 
-    conflicts("%gcc@:11", msg="Sluice needs g++ 12 or later")
+    conflicts("%gcc@:15", msg="Sluice needs GCC 16 or later")
 
     def cmake_args(self) -> list[str]:
         return [
