@@ -80,7 +80,7 @@ suggest_packages() {
   mapfile -t missing < <(missing_debian_packages)
   ((${#missing[@]} > 0)) || return 0
   ((UID != 0)) || sudo=''
-  say "some packages are missing. Put micromamba, mamba or conda on PATH, or install them:"
+  say "some packages are missing. Put micromamba, mamba or conda on PATH, or GCC 16 and CMake 4.4 and install these:"
   echo "${sudo}apt-get update && ${sudo}apt-get install -y ${missing[*]}" >&2
 }
 

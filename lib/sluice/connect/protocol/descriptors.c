@@ -2,6 +2,6 @@
 #include <stddef.h>
 
 const unsigned char sluice_connect_descriptors[] = {
-#embed < descriptors.pb>
+#embed "descriptors.pb"
 };
 const size_t sluice_connect_descriptors_size = sizeof sluice_connect_descriptors;
