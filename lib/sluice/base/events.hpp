@@ -145,12 +145,25 @@ struct QueryEnded {
   std::vector<PlanOperator> plan = {};  ///< as it finally ran, each operator before its inputs
 };
 
+/// A streaming query has committed a micro-batch.
+struct BatchEnded {
+  std::string query;  ///< its name, or else its id
+  std::int64_t batch = 0;
+  double seconds = 0;
+  std::uint64_t input_rows = 0;
+  std::uint64_t late_rows = 0;
+  std::uint64_t state_rows = 0;
+  std::uint64_t state_bytes = 0;
+  std::string watermark = {};  ///< ISO 8601, in UTC, if there is one
+};
+
 }  // namespace event
 
 struct Event {
   double time;  ///< seconds since the context started, on the driver's clock
   std::variant<event::JobStarted, event::StageStarted, event::ExchangeEnded, event::TaskEnded, event::StageEnded,
-               event::RanksLost, event::JobEnded, event::RoundEnded, event::CacheChanged, event::QueryEnded>
+               event::RanksLost, event::JobEnded, event::RoundEnded, event::CacheChanged, event::QueryEnded,
+               event::BatchEnded>
       detail;
 };
 

@@ -88,6 +88,10 @@ bool Run::add(LogEntry entry) {
             queries.push_back(std::move(query));
             return true;
           },
+          [&](event::BatchEnded& batch) {
+            if (is_time(batch.seconds)) streams[batch.query].push_back(batch);
+            return is_time(batch.seconds);
+          },
           [&](RunEnded& ended) {
             status = ended.status;
             return true;

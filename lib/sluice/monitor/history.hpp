@@ -79,6 +79,8 @@ struct Run {
   std::map<int, double> lost;  ///< when each rank was
   std::vector<Failure> failures;
   std::vector<event::QueryEnded> queries;
+  /// By the name of their streaming query.
+  std::map<std::string, std::vector<event::BatchEnded>> streams;
 
   /// False if it does not fit with the earlier entries.
   [[nodiscard]] bool add(LogEntry entry);

@@ -23,7 +23,7 @@ using Detail = decltype(LogEntry::detail);
 /// In the order of Detail's alternatives.
 constexpr auto kEventNames = std::to_array<std::string_view>(
     {"unknown", "run_started", "alive", "run_ended", "job_started", "stage_started", "exchange_ended", "task_ended",
-     "round_ended", "cache_changed", "stage_ended", "ranks_lost", "job_ended", "query_ended"});
+     "round_ended", "cache_changed", "stage_ended", "ranks_lost", "job_ended", "query_ended", "batch_ended"});
 static_assert(kEventNames.size() == std::variant_size_v<Detail>);
 
 constexpr auto kOutcomeNames =
@@ -78,6 +78,10 @@ void fields(event::JobEnded& e, auto& field) {
   field("job", e.job)("succeeded", e.succeeded)("cancelled", e.cancelled)("error", e.error);
 }
 void fields(event::QueryEnded& e, auto& field) { field("title", e.title)("seconds", e.seconds)("plan", e.plan); }
+void fields(event::BatchEnded& e, auto& field) {
+  field("query", e.query)("batch", e.batch)("seconds", e.seconds)("input_rows", e.input_rows)("late_rows", e.late_rows);
+  field("state_rows", e.state_rows)("state_bytes", e.state_bytes)("watermark", e.watermark);
+}
 
 std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 

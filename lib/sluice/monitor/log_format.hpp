@@ -42,7 +42,7 @@ struct LogEntry {
   double time = 0;
   std::variant<Unknown, RunStarted, Alive, RunEnded, event::JobStarted, event::StageStarted, event::ExchangeEnded,
                event::TaskEnded, event::RoundEnded, event::CacheChanged, event::StageEnded, event::RanksLost,
-               event::JobEnded, event::QueryEnded>
+               event::JobEnded, event::QueryEnded, event::BatchEnded>
       detail;
 };
 

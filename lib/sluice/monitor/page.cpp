@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -95,7 +96,8 @@ class PageData {
             {"jobs", jobs()},         {"stages", stages()},
             {"timeline", timeline()}, {"curves", curves()},
             {"queries", queries()},   {"caches", caches()},
-            {"ranks", ranks()},       {"failures", failures()}};
+            {"ranks", ranks()},       {"failures", failures()},
+            {"streams", streams()}};
   }
 
  private:
@@ -258,6 +260,24 @@ class PageData {
                         {"rows", line.rows},
                         {"seconds", rounded(line.seconds)}});
       all.push_back({{"title", brief(query->title)}, {"seconds", rounded(query->seconds)}, {"plan", std::move(plan)}});
+    }
+    return all;
+  }
+
+  /// With the latest batches of each, newest first.
+  [[nodiscard]] Json streams() const {
+    Json all = Json::array();
+    for (const auto& [name, batches] : run_.streams | std::views::take(kMostQueries)) {
+      Json latest = Json::array();
+      for (const event::BatchEnded& batch : batches | std::views::reverse | std::views::take(kMostRows))
+        latest.push_back({{"id", batch.batch},
+                          {"seconds", rounded(batch.seconds)},
+                          {"rows", batch.input_rows},
+                          {"late", batch.late_rows},
+                          {"stateRows", batch.state_rows},
+                          {"stateBytes", batch.state_bytes},
+                          {"watermark", brief(batch.watermark)}});
+      all.push_back({{"name", brief(name)}, {"batches", batches.size()}, {"latest", std::move(latest)}});
     }
     return all;
   }

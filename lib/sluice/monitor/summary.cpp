@@ -52,6 +52,24 @@ std::string table_of(const Run& run, const std::vector<StageGroup>& groups) {
   return text;
 }
 
+std::string describe_stream(const std::string& name, const std::vector<event::BatchEnded>& batches) {
+  std::vector<double> seconds;
+  std::uint64_t rows = 0;
+  std::uint64_t late = 0;
+  for (const event::BatchEnded& batch : batches) {
+    seconds.push_back(batch.seconds);
+    rows += batch.input_rows;
+    late += batch.late_rows;
+  }
+  const Spread times = spread_of(std::move(seconds));
+  const event::BatchEnded& last = batches.back();
+  return fmt::format("The stream {} read {}, {} of them late, in batches {} to {}. The median batch took {}, and the "
+                     "slowest {}. Its state ended at {} in {}{}.",
+                     name, counted(rows, "row"), late, batches.front().batch, last.batch, format_seconds(times.median),
+                     format_seconds(times.max), counted(last.state_rows, "row"), format_size(last.state_bytes),
+                     last.watermark.empty() ? "" : ", and its watermark at " + last.watermark);
+}
+
 }  // namespace
 
 std::string summary_of(const Run& run) {
@@ -70,6 +88,7 @@ std::string summary_of(const Run& run) {
                                   stage.done, counted(stage.about.tasks, "task"), format_seconds(stage.seconds())),
                       0);
   }
+  for (const auto& [name, batches] : run.streams) text += paragraph(describe_stream(name, batches), 0);
 
   text += '\n' + paragraph(diagnosis.headline, 0);
   if (diagnosis.findings.empty()) text += "No problem was found.\n";

@@ -1,10 +1,17 @@
 #include "sluice/scheduler/digests.hpp"
 
+#include <random>
+
+#include "sluice/scheduler/unresumed.hpp"
 #include "sluice/serial/codec.hpp"
 
 namespace sluice::scheduler {
 
 std::uint64_t Digests::of(const Dataset& dataset) {
+  if (Unresumed::applies()) {
+    static const std::uint64_t this_run = mix(std::random_device()(), std::random_device()());
+    return mix(this_run, dataset.id);
+  }
   std::uint64_t digest = mix(epoch_, hash_of(serial::to_bytes(dataset.name, dataset.partitions, dataset.recipe.function,
                                                               dataset.layout, dataset.lanes, dataset.seed)));
   digest = mix(digest, hash_of(dataset.recipe.arguments));

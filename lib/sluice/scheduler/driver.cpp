@@ -8,6 +8,7 @@
 #include "sluice/base/log.hpp"
 #include "sluice/executor/task.hpp"
 #include "sluice/scheduler/accumulators.hpp"
+#include "sluice/scheduler/unresumed.hpp"
 
 namespace sluice::scheduler {
 namespace {
@@ -62,7 +63,7 @@ Driver::Lock Driver::lock_running() {
 }
 
 DatasetPtr Driver::adopt(DatasetSpec spec) {
-  if (run_ != nullptr) run_->add_inputs(spec.files);
+  if (run_ != nullptr && !Unresumed::applies()) run_->add_inputs(spec.files);
   auto dataset = std::make_shared<Dataset>(std::move(spec));
   const Lock lock = lock_running();
   catalog_.add(*dataset);
@@ -193,9 +194,9 @@ void Driver::listen(EventListener listener) {
   listeners_.push_back(std::move(listener));
 }
 
-void Driver::announce(event::QueryEnded query) {
+void Driver::announce(decltype(Event::detail) news) {
   const Lock lock(mutex_);
-  options().emit({seconds_since(start()), std::move(query)});
+  options().emit({seconds_since(start()), std::move(news)});
 }
 
 void Driver::exclusively(FunctionRef<void()> use) {

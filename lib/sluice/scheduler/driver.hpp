@@ -62,7 +62,8 @@ class Driver final : public executor::Supervisor, public std::enable_shared_from
   void retract(std::uint64_t broadcast);
 
   void listen(EventListener listener);
-  void announce(event::QueryEnded query);
+  /// Tells the listeners what the scheduler does not know of, such as a query's end.
+  void announce(decltype(Event::detail) news);
   /// Calls `use` while the scheduler stands still, so that it may read datasets and what listeners have recorded.
   void exclusively(FunctionRef<void()> use);
   /// Of each rank; none for one that is lost.

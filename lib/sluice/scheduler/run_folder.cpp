@@ -1,20 +1,17 @@
 #include "sluice/scheduler/run_folder.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
 
-#include "sluice/base/clock.hpp"
 #include "sluice/base/hash.hpp"
 #include "sluice/base/log.hpp"
 #include "sluice/io/file_reader.hpp"
 #include "sluice/io/record_file.hpp"
+#include "sluice/scheduler/folder_lock.hpp"
 #include "sluice/serial/codec.hpp"
 
 namespace sluice::scheduler {
@@ -23,8 +20,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kLongestName = 200;
 constexpr std::size_t kMostOtherRuns = 64;
-/// A run that has just been stopped may take this long to be gone.
-constexpr double kLockPatienceSeconds = 10;
 
 std::string escaped(std::string_view name) {
   std::string text;
@@ -42,19 +37,8 @@ fs::path folder_for(const std::string& checkpoint_folder, const Identity& own) {
                                                        hash_bytes(arguments.bytes().data(), arguments.size()));
 }
 
-/// On a file system without locks, nothing keeps a second run out.
 io::Descriptor create_and_lock(const fs::path& folder) {
-  for (const auto start = Clock::now(); seconds_since(start) < kLockPatienceSeconds;) {
-    std::error_code ignored;  // mkdir reports it
-    fs::create_directories(folder.parent_path(), ignored);
-    if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
-      io::throw_file_error("create the checkpoint folder", folder.native());
-    io::Descriptor lock = io::Descriptor::open(folder / "lock", O_RDWR | O_CREAT);
-    const bool taken = ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    // The run before may have removed the folder as it ended.
-    if (struct stat status{}; !taken && ::fstat(lock.number(), &status) == 0 && status.st_nlink > 0) return lock;
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
+  if (std::optional<io::Descriptor> lock = lock_folder(folder)) return std::move(*lock);
   throw UsageError(
       fmt::format("another run of this program, with the same arguments, is using {}; wait for it to end, "
                   "or give this one another --checkpoint-dir",

@@ -78,6 +78,18 @@ function showGroups() {
       ["Spilled", group => size(group.total.spill)]])]);
 }
 
+function showStreams() {
+  show("streams", data.streams.flatMap(stream => [
+    heading(`Stream ${stream.name}`, outOf(stream.latest.length, stream.batches, "latest")), table(stream.latest, [
+      ["Batch", batch => count(batch.id)],
+      ["Time", batch => duration(batch.seconds)],
+      ["Rows", batch => count(batch.rows)],
+      ["Late rows", batch => count(batch.late)],
+      ["State rows", batch => count(batch.stateRows)],
+      ["State", batch => size(batch.stateBytes)],
+      ["Watermark", batch => batch.watermark, "text"]])]));
+}
+
 /** The queries, and the plan of the chosen one: at first, the slowest. */
 function showQueries() {
   const query = data.queries[chosenQuery];
@@ -167,6 +179,7 @@ function showAll() {
   showDiagnosis();
   showRunning();
   showGroups();
+  showStreams();
   showQueries();
   showChoice();
   showDetails();

@@ -6,6 +6,7 @@
 #include "sluice/base/log.hpp"
 #include "sluice/io/output_names.hpp"
 #include "sluice/scheduler/driver.hpp"
+#include "sluice/scheduler/unresumed.hpp"
 
 namespace sluice::rdd {
 namespace {
@@ -38,7 +39,7 @@ bool still_holds(const RunFolder& run, scheduler::Identity earlier, const std::s
 
 void write_output(const scheduler::Driver& driver, std::uint64_t digest, const std::string& destination,
                   StagedOutput::Kind kind, IfExists if_exists, FunctionRef<void(StagedOutput&)> write) {
-  RunFolder* const run = driver.run_folder();
+  RunFolder* const run = scheduler::Unresumed::applies() ? nullptr : driver.run_folder();
   if (run == nullptr) {
     StagedOutput output(destination, kind, if_exists);
     write(output);

@@ -10,6 +10,7 @@
 #include "sluice/io/output_names.hpp"
 #include "sluice/rdd/context.hpp"
 #include "sluice/scheduler/driver.hpp"
+#include "sluice/scheduler/unresumed.hpp"
 #include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/columns/codec.hpp"
 #include "sluice/sql/columns/compare.hpp"
@@ -149,7 +150,7 @@ void refuse_to_overwrite_input(const Plan& plan, const fs::path& path, std::set<
 /// The id in the names of this write's files, or nothing if an interrupted run of the program committed them.
 std::optional<std::string> claim_write(scheduler::RunFolder* run, const fs::path& path, SaveMode mode) {
   std::string id = io::unique_suffix();
-  if (run == nullptr) return id;
+  if (run == nullptr || scheduler::Unresumed::applies()) return id;
   std::string name;
   for (std::size_t turn = 0; name.empty() || !run->claim(name); ++turn) {
     name = fmt::format("{}/table-{:016x}-{}", scheduler::RunFolder::kUntilFinished,
