@@ -17,8 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_hidden(const fs::path& path) {
-  const std::string name = (path.has_filename() ? path : path.parent_path()).filename();
-  return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
+  return is_hidden_name((path.has_filename() ? path : path.parent_path()).filename().native());
 }
 
 void sort_naturally(std::vector<std::string>& paths) {
@@ -83,11 +82,15 @@ std::vector<std::string> glob_matches(const std::string& pattern) {
   return paths;
 }
 
+}  // namespace
+
+bool is_hidden_name(std::string_view name) {
+  return name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
+}
+
 bool is_glob(const std::string& pattern) {
   return pattern.find_first_of("*?[{") != std::string::npos && ::access(pattern.c_str(), F_OK) != 0;
 }
-
-}  // namespace
 
 std::vector<InputFile> list_files(std::span<const std::string> patterns) {
   std::vector<InputFile> files;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace sluice::io {
@@ -21,6 +22,11 @@ struct InputFile {
 /// Files come in the order of the patterns, and in natural order within one: part-2 before part-10.
 /// Throws FileError for a missing path, a glob with no match, and a pipe, device or other file with no true size.
 [[nodiscard]] std::vector<InputFile> list_files(std::span<const std::string> patterns);
+
+/// Whether folders and globs skip it.
+[[nodiscard]] bool is_hidden_name(std::string_view name);
+/// False for a path that exists.
+[[nodiscard]] bool is_glob(const std::string& pattern);
 
 /// The one file at `path`, taken literally. Throws FileError as list_files() does, and for a folder.
 [[nodiscard]] InputFile describe_file(const std::string& path);

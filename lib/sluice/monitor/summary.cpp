@@ -63,11 +63,12 @@ std::string describe_stream(const std::string& name, const std::vector<event::Ba
   }
   const Spread times = spread_of(std::move(seconds));
   const event::BatchEnded& last = batches.back();
-  return fmt::format("The stream {} read {}, {} of them late, in batches {} to {}. The median batch took {}, and the "
-                     "slowest {}. Its state ended at {} in {}{}.",
-                     name, counted(rows, "row"), late, batches.front().batch, last.batch, format_seconds(times.median),
-                     format_seconds(times.max), counted(last.state_rows, "row"), format_size(last.state_bytes),
-                     last.watermark.empty() ? "" : ", and its watermark at " + last.watermark);
+  return fmt::format(
+      "The stream {} read {}, {} of them late, in batches {} to {}. The median batch took {}, and the "
+      "slowest {}. Its state ended at {} in {}{}.",
+      name, counted(rows, "row"), late, batches.front().batch, last.batch, format_seconds(times.median),
+      format_seconds(times.max), counted(last.state_rows, "row"), format_size(last.state_bytes),
+      last.watermark.empty() ? "" : ", and its watermark at " + last.watermark);
 }
 
 }  // namespace

@@ -33,13 +33,13 @@ struct Manifest {
 /// A partition's slice.
 struct Part {
   std::string folder;
-  io::Stretch stretch;
+  std::vector<io::Stretch> stretches;
 };
 
 struct WritePart {
   using Row = SharedBytes;
   std::string folder;
-  std::string salt;  ///< if it is unique, no task that an earlier run saved stands in for these
+  std::string salt;
 
   void operator()(Call& call, Sink<Row> sink) const {
     io::FrameFileWriter file(folder, call.task().slot());
@@ -96,13 +96,9 @@ class Checkpoint {
     fs::create_directories(data_);
     Manifest manifest{rows.type, {}, dataset->partitioning, {}, 0, dataset->ancestry};
     driver_.with_catalog([&manifest](scheduler::Catalog& catalog) { manifest.seeds = catalog.position().seeds; });
-    const DatasetPtr frames = derive(dataset, "checkpoint", rows.encoder, {.internal = true});
     const auto write_parts = [&](const std::string& salt) {
       const scheduler::UpdateRecorder recorder(manifest.updates);
-      manifest.parts.clear();
-      for (const SharedBytes& result :
-           run_action(derive(frames, "checkpoint", recipe<WritePart>(data_.native(), salt), {.internal = true})))
-        manifest.parts.push_back(serial::from_bytes<io::Stretch>(result));
+      manifest.parts = write_checkpoint_parts(dataset, rows.encoder, data_, salt);
     };
     write_parts("");
     // Some parts may be an interrupted run's.
@@ -117,7 +113,7 @@ class Checkpoint {
   [[nodiscard]] DatasetSpec source(const Manifest& manifest, Recipe reader) const {
     DatasetSpec spec{
         .name = title_, .partitions = static_cast<PartitionId>(manifest.parts.size()), .recipe = std::move(reader)};
-    for (const io::Stretch& stretch : manifest.parts) spec.slices.push_back(serial::to_bytes(Part{data_, stretch}));
+    for (const io::Stretch& stretch : manifest.parts) spec.slices.push_back(checkpoint_slice(data_, {&stretch, 1}));
     spec.ancestry = scheduler::hash_of(serial::to_bytes(manifest.parts));
     // A custom rule may refer to broadcasts of the run that wrote it.
     if (manifest.partitioning && manifest.partitioning->rule.function == serial::kNoFunction)
@@ -161,8 +157,24 @@ class Checkpoint {
 
 void read_checkpoint_part(Call& call, FunctionRef<void(const Frame&)> consume) {
   const auto part = serial::from_bytes<Part>(call.task().slice(call.step().dataset, call.partition()));
-  io::read_frames(part.folder, part.stretch, consume);
-  call.task().metrics().input_bytes += part.stretch.size;
+  for (const io::Stretch& stretch : part.stretches) {
+    io::read_frames(part.folder, stretch, consume);
+    call.task().metrics().input_bytes += stretch.size;
+  }
+}
+
+std::vector<io::Stretch> write_checkpoint_parts(const DatasetPtr& dataset, const Recipe& encoder,
+                                                const std::string& folder, const std::string& salt) {
+  const DatasetPtr frames = derive(dataset, "checkpoint", encoder, {.internal = true});
+  std::vector<io::Stretch> parts;
+  for (const SharedBytes& result :
+       run_action(derive(frames, "checkpoint", recipe<WritePart>(folder, salt), {.internal = true})))
+    parts.push_back(serial::from_bytes<io::Stretch>(result));
+  return parts;
+}
+
+SharedBytes checkpoint_slice(const std::string& folder, std::span<const io::Stretch> stretches) {
+  return serial::to_bytes(Part{folder, {stretches.begin(), stretches.end()}});
 }
 
 DatasetPtr checkpoint(const DatasetPtr& dataset, const std::string& name, const CheckpointRows& rows,

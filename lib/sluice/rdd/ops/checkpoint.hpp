@@ -1,6 +1,7 @@
 // Datasets that are written to the checkpoint folder, and read from there from then on.
 #pragma once
 
+#include "sluice/io/frame_file.hpp"
 #include "sluice/rdd/shuffle.hpp"
 #include "sluice/serial/type_tag.hpp"
 
@@ -36,6 +37,13 @@ struct CheckpointRows {
     return {serial::type_tag<T>(), recipe<EncodeFrames<T>>(), recipe<ReadCheckpoint<T>>()};
   }
 };
+
+/// Writes each partition as a stretch of the files in `folder`, which io::sync_files() then makes durable. If `salt` is
+/// unique, no task that an earlier run saved stands in for these.
+[[nodiscard]] std::vector<io::Stretch> write_checkpoint_parts(const DatasetPtr& dataset, const Recipe& encoder,
+                                                              const std::string& folder, const std::string& salt = {});
+/// The slice of a partition that a CheckpointRows::reader makes of these stretches.
+[[nodiscard]] SharedBytes checkpoint_slice(const std::string& folder, std::span<const io::Stretch> stretches);
 
 /// `persist_kernel` is for want of a checkpoint folder.
 [[nodiscard]] DatasetPtr checkpoint(const DatasetPtr& dataset, const std::string& name, const CheckpointRows& rows,

@@ -23,6 +23,10 @@ namespace sluice::scheduler {
 struct Dataset;
 }
 
+namespace sluice::streaming {
+class DataStreamWriter;
+}
+
 namespace sluice::sql {
 
 namespace syntax {
@@ -144,6 +148,14 @@ class DataFrame {
   [[nodiscard]] DataFrame local_checkpoint() const;
   void create_temp_view(const std::string& name) const;
   void create_or_replace_temp_view(const std::string& name) const;
+
+  // Streams.
+
+  [[nodiscard]] bool is_streaming() const;
+  /// A row is late once the column `time` is more than `delay`, as "10 minutes", behind the greatest so far.
+  [[nodiscard]] DataFrame with_watermark(const std::string& time, std::string_view delay) const;
+  [[nodiscard]] DataFrame drop_duplicates_within_watermark(const Names& columns = {}) const;
+  [[nodiscard]] streaming::DataStreamWriter write_stream() const;
 
   // Actions. A row type T is a tuple or pair, filled by position, a struct, filled by name, or the one column's type.
 

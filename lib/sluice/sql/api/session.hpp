@@ -7,6 +7,11 @@ namespace sluice {
 class Context;
 }
 
+namespace sluice::streaming {
+class DataStreamReader;
+class StreamingQueryManager;
+}  // namespace sluice::streaming
+
 namespace sluice::sql {
 
 class Udf;
@@ -103,6 +108,8 @@ class Session {
   DataFrame sql(std::string_view statement, const std::map<std::string, Operand>& parameters = {}) const;
   [[nodiscard]] DataFrame table(const std::string& name) const;
   [[nodiscard]] DataFrameReader read() const { return DataFrameReader(state_); }
+  [[nodiscard]] streaming::DataStreamReader read_stream() const;
+  [[nodiscard]] streaming::StreamingQueryManager streams() const;
 
   /// One column, "id", from `start` up to but not including `end`.
   [[nodiscard]] DataFrame range(std::int64_t start, std::int64_t end, std::int64_t step,

@@ -8,6 +8,10 @@
 #include "sluice/sql/session/config.hpp"
 #include "sluice/sql/session/warehouse.hpp"
 
+namespace sluice::streaming {
+class Registry;
+}
+
 namespace sluice::sql {
 
 /// One thread uses it at a time, but any may call cancel(). Threads that share it take turns by `mutex`.
@@ -23,6 +27,8 @@ class SessionState {
   std::string database{kDefaultDatabase};
   /// By name in lower case.
   std::map<std::string, syntax::expr::Udf> functions;
+  /// Its streaming queries, once it has had to do with any.
+  std::shared_ptr<streaming::Registry> streams;
 
   // Running queries.
 

@@ -150,7 +150,7 @@ class FileTable final : public Table {
       const std::string path = local_path(given);
       if (spec_.may_be_missing && spec_.schema && !fs::exists(path) && path.find_first_of("*?[{") == std::string::npos)
         continue;
-      for (io::InputFile& file : list_table_files(path)) {
+      for (io::InputFile& file : spec_.files ? std::move(*spec_.files) : list_table_files(path)) {
         fs::path full = file.path;
         if (filter && ::fnmatch(filter->c_str(), full.filename().c_str(), 0) != 0) continue;
         fs::path root = path;

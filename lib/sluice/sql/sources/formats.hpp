@@ -32,6 +32,8 @@ struct TableSpec {
   Bucketing bucketing = {};
   /// With a schema, a path that does not exist is an empty table, and not PATH_NOT_FOUND.
   bool may_be_missing = false;
+  /// Some of the files under the one path, which is then not listed.
+  std::optional<std::vector<io::InputFile>> files = {};
 };
 
 /// Lists the files now, so open a table again to see later changes. Every column is nullable.
@@ -62,6 +64,21 @@ struct WriteSpec {
 /// Runs an analyzed plan and writes its output, whose names are the columns'. Readers see all of it or none.
 /// It refuses to overwrite what the plan reads, and a folder that holds anything but a table's files.
 void write_table(Context& context, const PlanPtr& analyzed, const WriteSpec& spec, const QueryOptions& options);
+
+/// Throws what write_table() would for the format, its options and the columns.
+void check_writable(const PlanPtr& analyzed, const WriteSpec& spec, const Environment& environment);
+
+struct StagedFile {
+  std::string attempt;  ///< its name for now
+  std::string name;     ///< its path within the table
+  std::uint64_t rows = 0;
+};
+
+/// For a caller that commits by itself: leaves durable files in the folder `attempts`, among those of failed tasks.
+/// Their names have `id` in them. With `keep_schema`, an output of no rows is a file too, unless it is partitioned.
+[[nodiscard]] std::vector<StagedFile> stage_table(Context& context, const PlanPtr& analyzed, const WriteSpec& spec,
+                                                  const QueryOptions& options, const std::string& attempts,
+                                                  const std::string& id, bool keep_schema);
 
 /// For DROP and TRUNCATE: removes a folder that write_table() could overwrite, if it exists.
 void remove_table_files(const std::string& path);

@@ -35,6 +35,7 @@ struct WriteJob {
   std::vector<std::size_t> partition_columns = {};
   std::uint64_t most_rows = 0;  ///< of a file
   std::string attempts = {};
+  bool keeps_schema = true;
 };
 
 struct WrittenFile {
@@ -108,7 +109,8 @@ struct WriteFiles {
     rdd::read<Batch>(call, [&writer](std::span<const Batch> batches) {
       for (const Batch& batch : batches) writer.write(batch);
     });
-    sink.one(serial::to_bytes(writer.finish(call.partition() == 0 && job.partition_columns.empty())));
+    sink.one(
+        serial::to_bytes(writer.finish(job.keeps_schema && call.partition() == 0 && job.partition_columns.empty())));
   }
 };
 
@@ -196,15 +198,12 @@ class TableWriter {
     const std::optional<std::string> id = claim_write(context.driver()->run_folder(), path, spec_.mode);
     if (!id || !may_write(path)) return;
     TableOutput output(path);
-    job_.attempts = output.attempts();
-    std::vector<SharedBytes> results;
-    Query(context, plan_, options, "write " + spec_.path).run([&](const rdd::DatasetPtr& rows) {
-      if (!tag_.empty() && rows->partitions != spec_.bucketing.buckets && rows->partitions > 1)
-        throw InternalError("a table's buckets were not planned as one task each");
-      results = rdd::run_action(rdd::derive(rows, "write_files", rdd::recipe<WriteFiles>(job_), {.internal = true}));
-    });
-    const std::set<std::string> folders =
-        accept(results, *id, spec_.mode == SaveMode::append && fs::exists(path), output);
+    std::set<std::string> folders;
+    const bool has_files = spec_.mode == SaveMode::append && fs::exists(path);
+    for (const StagedFile& file : stage(context, options, output.attempts(), *id, !has_files)) {
+      output.accept(file.attempt, file.name);
+      folders.insert(file.name.substr(0, file.name.rfind('/') + 1));
+    }
     if (!tag_.empty()) output.add_file(std::string(kBucketsName), describe_buckets(spec_.bucketing));
 
     if (spec_.mode == SaveMode::append) return output.commit_beside();
@@ -215,6 +214,27 @@ class TableWriter {
       });
     }
     if (!output.commit_new() && spec_.mode == SaveMode::error_if_exists) fail_existing();
+  }
+
+  /// A file of no rows is kept only if nothing else would tell the schema.
+  std::vector<StagedFile> stage(Context& context, const QueryOptions& options, const std::string& attempts,
+                                const std::string& id, bool keep_schema) {
+    job_.attempts = attempts;
+    job_.keeps_schema = keep_schema;
+    std::vector<SharedBytes> results;
+    Query(context, plan_, options, "write " + spec_.path).run([&](const rdd::DatasetPtr& rows) {
+      if (!tag_.empty() && rows->partitions != spec_.bucketing.buckets && rows->partitions > 1)
+        throw InternalError("a table's buckets were not planned as one task each");
+      results = rdd::run_action(rdd::derive(rows, "write_files", rdd::recipe<WriteFiles>(job_), {.internal = true}));
+    });
+    std::vector<StagedFile> files;
+    for (std::uint32_t task = 0; task < results.size(); ++task) {
+      std::size_t index = 0;
+      for (const WrittenFile& file : serial::from_bytes<std::vector<WrittenFile>>(results[task]))
+        files.push_back({file.attempt, file.folder + part_file_name(task, id, index++, tag_, extension_), file.rows});
+    }
+    if (files.size() > 1) std::erase_if(files, [](const StagedFile& file) { return file.rows == 0; });
+    return files;
   }
 
  private:
@@ -293,26 +313,6 @@ class TableWriter {
     return spec_.mode != SaveMode::ignore;
   }
 
-  /// Returns the folders that gain files. A file of no rows is kept only if nothing else would tell the schema.
-  std::set<std::string> accept(const std::vector<SharedBytes>& results, const std::string& id, bool has_files,
-                               TableOutput& output) const {
-    std::vector<std::vector<WrittenFile>> tasks;
-    for (const SharedBytes& result : results) {
-      tasks.push_back(serial::from_bytes<std::vector<WrittenFile>>(result));
-      has_files = has_files || (!tasks.back().empty() && tasks.back().front().rows > 0);
-    }
-    std::set<std::string> folders;
-    for (std::uint32_t task = 0; task < tasks.size(); ++task) {
-      for (std::size_t index = 0; index < tasks[task].size(); ++index) {
-        const WrittenFile& file = tasks[task][index];
-        if (file.rows == 0 && has_files) continue;
-        output.accept(file.attempt, file.folder + part_file_name(task, id, index, tag_, extension_));
-        folders.insert(file.folder);
-      }
-    }
-    return folders;
-  }
-
   const WriteSpec& spec_;
   PlanPtr plan_;
   WriteJob job_;
@@ -331,6 +331,16 @@ SaveMode parse_save_mode(std::string_view name) {
   if (mode == "overwrite") return SaveMode::overwrite;
   if (mode == "ignore") return SaveMode::ignore;
   fail("INVALID_SAVE_MODE", fmt::format("There is no save mode '{}'. Use error, append, overwrite or ignore.", name));
+}
+
+void check_writable(const PlanPtr& analyzed, const WriteSpec& spec, const Environment& environment) {
+  const TableWriter checked(analyzed, spec, environment);
+}
+
+std::vector<StagedFile> stage_table(Context& context, const PlanPtr& analyzed, const WriteSpec& spec,
+                                    const QueryOptions& options, const std::string& attempts, const std::string& id,
+                                    bool keep_schema) {
+  return TableWriter(analyzed, spec, options.environment).stage(context, options, attempts, id, keep_schema);
 }
 
 void write_table(Context& context, const PlanPtr& analyzed, const WriteSpec& spec, const QueryOptions& options) {
