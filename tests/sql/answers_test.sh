@@ -6,6 +6,7 @@ source "$(dirname -- "$0")/../support/check.sh"
 check() { "$checkout/tests/oracle/python" "$checkout/tests/sql/$1" "${@:2}"; }
 
 check sql_cases.py "$checkout/tests/sql/cases" --verbose --at-least 100
+check sql_cases.py "$checkout/tests/sql/cases/column_names.jsonl" --names --verbose --at-least 100
 [[ -d $SLUICE_SHARED_DATA/sql ]] || skip 'the public data is missing'
 for ranks in 1 3; do
   command=(--command "sluice sql -n $ranks")

@@ -56,3 +56,5 @@ SELECT to_csv(1) v;
 SELECT schema_of_csv('1,abc,1.5,3000000000,true,2020-01-02,2020-01-02 03:04:05,,01') v;
 SELECT schema_of_csv('1|a', map('delimiter', '|')) v;
 SELECT schema_of_csv(NULL) v;
+SELECT from_json('[1, null]', '{"type": "array", "elementType": "long", "containsNull": false}');
+SELECT from_json('{"a": {"k": 1.5}, "b c": "2020-01-02"}', '{"type": "struct", "fields": [{"name": "a", "type": {"type": "map", "keyType": "string", "valueType": "decimal(4,2)", "valueContainsNull": true}, "nullable": false, "metadata": {}}, {"name": "b c", "type": "date", "nullable": true, "metadata": {}}]}');

@@ -40,7 +40,6 @@ sql::syntax::ExpressionPtr call_of(std::string name, Expressions args, bool dist
     call.name = "=";
   } else if (name == "when") {
     call.name = "case";
-    if (args.size() % 2 == 0) args.push_back(sql::syntax::constant(sql::TypeId::null, {}));
   } else if (name == "and" || name == "or") {
     flatten_chain(call, args);
   } else if (name == "nth_value") {

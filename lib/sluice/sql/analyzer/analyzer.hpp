@@ -43,6 +43,7 @@ class Catalog {
   [[nodiscard]] virtual std::optional<Entry> find_relation(const syntax::Name& name) = 0;
   /// To suggest one for a misspelt name.
   [[nodiscard]] virtual syntax::Names relation_names() = 0;
+  [[nodiscard]] virtual std::string current_database() { return "default"; }
   /// A function that the program has registered, by its name in lower case.
   [[nodiscard]] virtual std::optional<syntax::expr::Udf> find_udf(const std::string& /*name*/) { return {}; }
 };

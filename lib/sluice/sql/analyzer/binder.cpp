@@ -114,7 +114,7 @@ Term Binder::bind_column(const syntax::Expression& expression) {
     const std::string name = lower_case(column->name[0]);
     if (name == "grouping__id") return {bind_grouping({}, true)};
     if (needs_no_parentheses(name)) {
-      spellings_[&expression] = name + "()";
+      spellings_[&expression] = name.ends_with("user") ? "current_user()" : name + "()";
       return {call(name, {})};
     }
   }

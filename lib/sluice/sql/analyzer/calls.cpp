@@ -67,6 +67,8 @@ ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call
   const Function* function = find_function(written.name);
   if (function == nullptr || !(function->bind || function->generate)) fail_unknown_function(written.name);
   check_modifiers(function, written);
+  if (function->name == "current_schema" && expression.args.empty())
+    return string_literal(analysis_.catalog.current_database());
   if (written.over) return bind_window(*function, expression, written);
   switch (function->kind) {
     case Function::Kind::aggregate:
@@ -78,8 +80,12 @@ ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call
                                      : "UNSUPPORTED_GENERATOR.OUTSIDE_SELECT",
            fmt::format("the generator `{}` must be a whole item of SELECT, or stand in FROM", written.name));
     default:
-      return sql::bind_call(bind_site(*function, expression, written));
+      break;
   }
+  const CallSite site = bind_site(*function, expression, written);
+  ExprPtr bound = sql::bind_call(site);
+  spell_by_types(expression, site.args, bound->type, spellings_);
+  return bound;
 }
 
 CallSite Binder::bind_site(const Function& function, const syntax::Expression& expression, const expr::Call& written) {

@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "sluice/base/overloaded.hpp"
 #include "sluice/sql/analyzer/analyzer.hpp"
+#include "sluice/sql/functions/call_names.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 
 namespace sluice::sql {
@@ -33,31 +35,35 @@ std::string spell_literal(const expr::Literal& literal) {
   return literal.type.is(TypeId::interval) ? fmt::format("INTERVAL '{}'", text) : text;
 }
 
-/// Spark spells out the optional arguments of some functions.
-void add_default_arguments(std::string_view function, Names& args) {
-  static const std::unordered_map<std::string_view, Names> defaults{
-      {"round", {"", "0"}},
-      {"bround", {"", "0"}},
-      {"substring", {"", "", "2147483647"}},
-      {"substr", {"", "", "2147483647"}},
-      {"split", {"", "", "-1"}},
-      {"lpad", {"", "", " "}},
-      {"rpad", {"", "", " "}},
-      {"locate", {"", "", "1"}},
-      {"position", {"", "", "1"}},
-      {"regexp_extract", {"", "", "1"}},
-      {"regexp_replace", {"", "", "", "1"}},
-      {"sort_array", {"", "true"}},
-      {"lag", {"", "1", "NULL"}},
-      {"lead", {"", "1", "NULL"}},
-      {"listagg", {"", "NULL"}},
-      {"string_agg", {"", "NULL"}},
-      {"percentile", {"", "", "1"}},
-      {"percentile_approx", {"", "", "10000"}},
-      {"approx_percentile", {"", "", "10000"}},
-  };
-  const auto found = defaults.find(function);
-  while (found != defaults.end() && args.size() < found->second.size()) args.push_back(found->second[args.size()]);
+std::string negated(const std::string& number) {
+  return number == "0" ? number : number.starts_with('-') ? number.substr(1) : "-" + number;
+}
+
+bool is_true(const Expression& expression) {
+  const auto* literal = expression.as<expr::Literal>();
+  return literal != nullptr && literal->type.is(TypeId::boolean) && !literal->value.is_null() &&
+         literal->value.boolean();
+}
+
+/// Spark makes one call of a chain of changes to a struct, and shows no field's name.
+std::string with_update(const std::string& base, std::string_view update) {
+  if (!base.starts_with("update_fields(") || !base.ends_with("))"))
+    return fmt::format("update_fields({}, {})", base, update);
+  return fmt::format("{}, {})", std::string_view(base).substr(0, base.size() - 1), update);
+}
+
+std::string spell_update(const std::string& base, std::string_view path, std::string_view update) {
+  const std::size_t dot = path.find('.', path.starts_with('`') ? path.find('`', 1) : 0);
+  if (dot == std::string_view::npos) return with_update(base, update);
+  const std::string inner = spell_update(fmt::format("{}.{}", base, path.substr(0, dot)), path.substr(dot + 1), update);
+  return with_update(base, fmt::format("WithField({})", inner));
+}
+
+std::string spell_updates(const std::string& function, const Names& args) {
+  if (function == "with_field") return spell_update(args[0], args[1], fmt::format("WithField({})", args[2]));
+  std::string text = args[0];
+  for (const std::string& path : std::span(args).subspan(1)) text = spell_update(text, path, "dropfield()");
+  return text;
 }
 
 class Speller {
@@ -76,6 +82,7 @@ class Speller {
             [&](const expr::Call& call) { return spell_call(call, expression, args); },
             [&](const expr::NamedArgument&) { return args[0]; },
             [&](const expr::Cast& cast) {
+              if (cast.type.is_nested()) return args[0];
               return fmt::format("{}CAST({} AS {})", cast.is_try ? "TRY_" : "", args[0], cast.type.sql());
             },
             [&](const expr::Subscript&) { return fmt::format("{}[{}]", args[0], args[1]); },
@@ -93,7 +100,6 @@ class Speller {
         expression.node);
   }
 
- private:
   [[nodiscard]] Names each(const syntax::Expressions& expressions) const {
     Names texts;
     texts.reserve(expressions.size());
@@ -101,58 +107,32 @@ class Speller {
     return texts;
   }
 
+ private:
   [[nodiscard]] std::string spell_call(const expr::Call& call, const Expression& expression, Names args) const {
-    if (!call.over)
-      if (std::optional<std::string> text = spell_operator(call.name, expression, args)) return *std::move(text);
-    if (args.size() == 1 && is_one_of(call.name, {"boolean", "tinyint", "smallint", "int", "bigint", "float", "double",
-                                                  "decimal", "date", "timestamp", "binary", "string"}))
-      return args[0];
+    if ((call.name == "with_field" && args.size() == 3) || (call.name == "drop_fields" && !args.empty()))
+      return spell_updates(call.name, args);
     if (call.name == "count" && args == Names{"*"}) args = {"1"};
-    add_default_arguments(call.name, args);
-    const bool shouts =
-        is_one_of(call.name, {"rank", "dense_rank", "percent_rank", "rlike", "sqrt",  "exp",  "ceil", "floor", "power",
-                              "pow",  "sin",        "cos",          "tan",   "asin",  "acos", "atan", "atan2", "sinh",
-                              "cosh", "tanh",       "log",          "log2",  "log10", "cbrt", "sec",  "csc",   "cot"});
-    std::string text = fmt::format("{}({}{})", shouts ? upper_case(call.name) : call.name,
-                                   call.distinct ? "DISTINCT " : "", fmt::join(args, ", "));
-    if (!call.within_group.empty())
-      text += fmt::format(" WITHIN GROUP (ORDER BY {})", spell_order(call.within_group, false));
+    std::string text = call.name == "mode" ? spell_mode(call, expression, args) : spell_ordered(call, args);
+    if (call.name == "nth_value" && call.ignore_nulls.value_or(false)) text += " ignore nulls";
     if (call.filter) text += fmt::format(" FILTER (WHERE {})", (*this)(*call.filter));
     if (call.over) text += fmt::format(" OVER ({})", spell_window(call.name, *call.over, args));
     return text;
   }
 
-  static std::optional<std::string> spell_operator(const std::string& name, const Expression& expression,
-                                                   const Names& args) {
-    const std::size_t count = args.size();
-    if (count == 1) {
-      if (name == "not") return fmt::format("(NOT {})", args[0]);
-      if (name == "negative") return fmt::format("(- {})", args[0]);
-      if (name == "positive") return fmt::format("(+ {})", args[0]);
-      if (name == "isnull") return fmt::format("({} IS NULL)", args[0]);
-      if (name == "isnotnull") return fmt::format("({} IS NOT NULL)", args[0]);
-      if (name == "~") return "~" + args[0];
-    }
-    if (count == 2) {
-      if (is_one_of(name, {"=", "<=>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "div", "&", "|", "^"}))
-        return fmt::format("({} {} {})", args[0], name, args[1]);
-      if (name == "!=") return fmt::format("(NOT ({} = {}))", args[0], args[1]);
-      if (name == "like") return fmt::format("{} LIKE {}", args[0], args[1]);
-      if (name == "extract") return fmt::format("extract({} FROM {})", args[0], args[1]);
-    }
-    if (count < 2) return {};
-    if (name == "if") return fmt::format("(IF({}))", fmt::join(args, ", "));
-    if (name == "in") return fmt::format("({} IN ({}))", args[0], fmt::join(std::span(args).subspan(1), ", "));
-    if (name == "and" || name == "or") {
-      std::string text = std::string(count - 1, '(') + args[0];
-      for (const std::string& arg : std::span(args).subspan(1)) text += fmt::format(" {} {})", upper_case(name), arg);
-      return text;
-    }
-    if (name != "case") return {};
-    std::string text = "CASE";
-    for (std::size_t i = 0; i + 1 < count; i += 2) text += fmt::format(" WHEN {} THEN {}", args[i], args[i + 1]);
-    const auto* otherwise = expression.args.back()->as<expr::Literal>();
-    return text + (otherwise != nullptr && otherwise->value.is_null() ? "" : " ELSE " + args.back()) + " END";
+  [[nodiscard]] std::string spell_ordered(const expr::Call& call, const Names& args) const {
+    if (call.within_group.empty()) return call_name(call.name, args, call.distinct);
+    const bool is_list = is_one_of(call.name, {"listagg", "string_agg"});
+    return fmt::format("{} WITHIN GROUP (ORDER BY {})", call_name(is_list ? "listagg" : call.name, args, call.distinct),
+                       spell_order(call.within_group, is_list));
+  }
+
+  /// Spark shows the opposite of the order that breaks ties.
+  [[nodiscard]] std::string spell_mode(const expr::Call& call, const Expression& expression, const Names& args) const {
+    std::vector<syntax::SortOrder> order = call.within_group;
+    if (args.size() == 2 && is_true(*expression.args[1])) order = {{expression.args[0]}};
+    if (order.empty()) return call_name(call.name, args, call.distinct);
+    order[0].descending = !order[0].descending;
+    return fmt::format("mode() WITHIN GROUP (ORDER BY {})", spell_order(order, false));
   }
 
   [[nodiscard]] std::string spell_order(const std::vector<syntax::SortOrder>& order, bool in_full) const {
@@ -168,6 +148,8 @@ class Speller {
   [[nodiscard]] std::string spell_bound(const syntax::FrameBound& bound) const {
     using enum syntax::FrameBound::Kind;
     if (bound.kind == current_row) return "CURRENT ROW";
+    // A DataFrame's frame, unlike one in SQL, has signed distances.
+    if (bound.kind == preceding && !bound.distance->offset) return negated((*this)(*bound.distance)) + " FOLLOWING";
     return (bound.distance ? (*this)(*bound.distance) : "UNBOUNDED") +
            (bound.kind < current_row ? " PRECEDING" : " FOLLOWING");
   }
@@ -180,9 +162,11 @@ class Speller {
     if (window.frame)
       return text + fmt::format("{} BETWEEN {} AND {}", window.frame->by_range ? "RANGE" : "ROWS",
                                 spell_bound(window.frame->start), spell_bound(window.frame->end));
-    if (function == "lag" || function == "lead")
+    if (function == "lag" || function == "lead") {
+      const std::string rows = args.size() > 1 ? args[1] : "1";
       return text +
-             fmt::format("ROWS BETWEEN {0}{1} FOLLOWING AND {0}{1} FOLLOWING", function == "lag" ? "-" : "", args[1]);
+             fmt::format("ROWS BETWEEN {0} FOLLOWING AND {0} FOLLOWING", function == "lag" ? negated(rows) : rows);
+    }
     if (window.order.empty()) return text + "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING";
     const bool by_rows = is_one_of(function, {"row_number", "rank", "dense_rank", "percent_rank", "ntile"});
     return text + (by_rows ? "ROWS" : "RANGE") + " BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW";
@@ -195,6 +179,14 @@ class Speller {
 
 std::string spell(const Expression& expression, const Spellings& spellings) { return Speller(spellings)(expression); }
 
+void spell_by_types(const Expression& call, const Exprs& args, const Type& result, Spellings& spellings) {
+  const std::string& function = std::get<expr::Call>(call.node).name;
+  const auto types = std::ranges::to<std::vector>(args | std::views::transform(&Expr::type));
+  if (types.size() != call.args.size() || !is_named_by_types(function, types)) return;
+  if (std::optional<std::string> text = typed_call_name(function, Speller(spellings).each(call.args), types, result))
+    spellings[&call] = *std::move(text);
+}
+
 std::string column_name(const Expression& expression, const Spellings& spellings) {
   if (const auto* alias = expression.as<expr::Alias>()) return alias->names.front();
   if (const auto* column = expression.as<expr::BoundColumn>()) return column->name.back();
@@ -203,6 +195,7 @@ std::string column_name(const Expression& expression, const Spellings& spellings
     return column->name.back();
   if (expression.as<expr::Cast>() != nullptr) {
     const Expression& operand = *expression.args[0];
+    if (operand.as<expr::Alias>() != nullptr) return column_name(operand, spellings);
     const bool is_column = operand.as<expr::Column>() != nullptr || operand.as<expr::BoundColumn>() != nullptr;
     if (is_column && spell(operand, spellings) == column_name(operand, spellings)) return spell(operand, spellings);
   }

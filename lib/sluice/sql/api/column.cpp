@@ -57,14 +57,12 @@ Column with_call_changed(const Column& column, std::string_view method, Change c
   return Column(syntax::make_expression(std::move(changed), expression->args));
 }
 
-/// The arguments of what when() made, without the null that stands for its else.
+/// The arguments of what when() made.
 syntax::Expressions branches_of(const Column::Syntax& expression, std::string_view method) {
   const auto* const call = expression->as<kind::Call>();
-  const auto* const last =
-      call != nullptr && call->name == "case" ? expression->args.back()->as<kind::Literal>() : nullptr;
-  if (last == nullptr || !last->type.is(TypeId::null))
+  if (call == nullptr || call->name != "case" || expression->args.size() % 2 != 0)
     throw UsageError(fmt::format("{}() must follow when(), and cannot follow otherwise()", method));
-  return {expression->args.begin(), expression->args.end() - 1};
+  return expression->args;
 }
 
 syntax::FrameBound bound_of(std::int64_t distance) {
@@ -121,7 +119,7 @@ Column Column::operator[](const Operand& key) const {
 
 Column Column::when(const Column& condition, const Operand& value) const {
   syntax::Expressions args = branches_of(expression(), "when");
-  args.insert(args.end(), {operand_of(condition), operand_of(value.column()), expression_->args.back()});
+  args.insert(args.end(), {operand_of(condition), operand_of(value.column())});
   return Column(syntax::call("case", std::move(args)));
 }
 
@@ -221,7 +219,7 @@ Column call_function(std::string_view name, const Columns& args) {
 }
 
 Column when(const Column& condition, const Operand& value) {
-  return call_function("case", {condition, value.column(), lit(nullptr)});
+  return call_function("case", {condition, value.column()});
 }
 
 Column lambda(std::vector<std::string> parameters, const Column& body) {

@@ -144,9 +144,13 @@ Function binary(std::string_view name, Arithmetic operation, std::string_view us
           .aliases = std::move(aliases),
           .usage = usage,
           .summary = summary,
-          .least_args = 2,
+          .least_args = name == "-" ? 1U : 2U,
           .most_args = 2,
-          .bind = [op](CallSite& site) { return bind_operator(site, op); },
+          .bind =
+              [op](CallSite& site) {
+                return site.args.size() == 1 ? bind_call("negative", site.args, site.environment)
+                                             : bind_operator(site, op);
+              },
           .compile = [op](const Expr& call, const Compiler& compiler) { return compile_operator(call, compiler, op); },
           .strict = true,
           .infallible = op.is_try};

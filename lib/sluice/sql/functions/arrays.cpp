@@ -3,14 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <random>
 
-#include "sluice/base/hash.hpp"
 #include "sluice/sql/columns/compare.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
 #include "sluice/sql/functions/argument_checks.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/functions/lists.hpp"
+#include "sluice/sql/functions/seeds.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
@@ -102,21 +101,20 @@ VectorPtr sort(const Type& type, Arguments args, std::size_t rows) {
 }
 
 ExprPtr bind_shuffle(CallSite& site) {
-  const Value seed =
-      site.args.size() == 2 ? fold_present_argument(site, 1, TypeId::int64) : Value::of_integer(std::random_device()());
+  const Value seed = seed_argument(site, 1);
   const Type type = require_array(site);
   return make_call(site.name, type, {site.args[0]}, false, seed);
 }
 
+/// Fisher and Yates's, from the front.
 Evaluator compile_shuffle(const Expr& call, const Compiler& compiler) {
-  return compiler.apply(call,
-                        [type = call.type, random = std::mt19937_64(mix(call.value.integer(), compiler.partition()))](
-                            Arguments args, std::size_t rows) mutable {
-                          return rearrange(type, args, rows, [&random](std::size_t, std::span<std::uint32_t> places) {
-                            std::ranges::shuffle(places, random);
-                            return places.size();
-                          });
-                        });
+  const Twister seeded(static_cast<std::uint64_t>(call.value.integer()) + compiler.partition());
+  return compiler.apply(call, [type = call.type, random = seeded](Arguments args, std::size_t rows) mutable {
+    return rearrange(type, args, rows, [&random](std::size_t, std::span<std::uint32_t> places) {
+      for (std::uint32_t i = 0; i < places.size(); ++i) std::swap(places[i], places[random.below(i + 1)]);
+      return places.size();
+    });
+  });
 }
 
 ExprPtr bind_slice(CallSite& site) {

@@ -74,12 +74,15 @@ void add_operators(Functions& functions) {
   add_symbol("|", "a | b", "The bits that either has.", on_bits(std::bit_or()));
   add_symbol("^", "a ^ b", "The bits that just one has.", on_bits(std::bit_xor()));
   add_symbol("~", "~a", "The bits that it lacks.", on_bits([](auto a, auto) { return ~a; }));
-  add("shiftleft(value, count)", "value << count.", prepare_shift,
+  add("shiftleft(value, count)", "The bits moved to the left.", prepare_shift,
       on_bits([]<class T>(T value, T count) { return static_cast<Wrapping<T>>(value) << shift_count(count); }));
-  add("shiftright(value, count)", "value >> count, which keeps the sign.", prepare_shift,
+  functions.back().aliases = {"<<"};
+  add("shiftright(value, count)", "The bits moved to the right, keeping the sign.", prepare_shift,
       on_bits([]<class T>(T value, T count) { return value >> shift_count(count); }));
-  add("shiftrightunsigned(value, count)", "value >>> count, which shifts zeros in.", prepare_shift,
+  functions.back().aliases = {">>"};
+  add("shiftrightunsigned(value, count)", "The bits moved to the right, with zeros shifted in.", prepare_shift,
       on_bits([]<class T>(T value, T count) { return static_cast<Wrapping<T>>(value) >> shift_count(count); }));
+  functions.back().aliases = {">>>"};
 }
 
 Kernel bit_getter(const Expr& call, const Environment& /*environment*/) {

@@ -4,10 +4,9 @@
 #include <unistd.h>
 
 #include <array>
-#include <random>
 
-#include "sluice/base/random.hpp"
 #include "sluice/sql/functions/scalar.hpp"
+#include "sluice/sql/functions/seeds.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -15,7 +14,7 @@ namespace {
 /// Each ends with a space.
 constexpr std::string_view kRefused =
     "collate collation sentences window session_window window_time current_time make_time time_diff time_trunc "
-    "to_time try_to_time current_database current_schema input_file_block_length input_file_block_start java_method "
+    "to_time try_to_time input_file_block_length input_file_block_start java_method "
     "reflect try_reflect from_xml to_xml schema_of_xml xpath xpath_boolean xpath_double xpath_float xpath_int "
     "xpath_long xpath_number xpath_short xpath_string parse_json try_parse_json is_variant_null schema_of_variant "
     "schema_of_variant_agg to_variant_object variant_get try_variant_get st_asbinary st_geogfromwkb st_geomfromwkb "
@@ -26,7 +25,9 @@ constexpr std::string_view kRefused =
     "kll_sketch_get_quantile_bigint kll_sketch_get_quantile_double kll_sketch_get_quantile_float "
     "kll_sketch_get_rank_bigint kll_sketch_get_rank_double kll_sketch_get_rank_float kll_sketch_merge_bigint "
     "kll_sketch_merge_double kll_sketch_merge_float kll_sketch_to_string_bigint kll_sketch_to_string_double "
-    "kll_sketch_to_string_float ";
+    "kll_sketch_to_string_float approx_top_k_accumulate approx_top_k_combine approx_top_k_estimate variant_explode "
+    "variant_explode_outer from_avro to_avro schema_of_avro from_protobuf to_protobuf unwrap_udt "
+    "distributed_sequence_id ";
 
 /// An account with no name goes by its number.
 ExprPtr bind_user(CallSite& /*site*/) {
@@ -37,21 +38,15 @@ ExprPtr bind_user(CallSite& /*site*/) {
   return string_literal(found != nullptr ? found->pw_name : std::to_string(::geteuid()));
 }
 
-/// The seed is drawn now, so that a task that runs again makes the same ids.
-ExprPtr bind_uuid(CallSite& site) {
-  if (!site.args.empty()) refuse("a seed for `uuid`");
-  std::random_device device;
-  return make_call("uuid", TypeId::string, {}, false,
-                   Value::of_integer(std::uniform_int_distribution<std::int64_t>()(device)));
-}
+ExprPtr bind_uuid(CallSite& site) { return make_call("uuid", TypeId::string, {}, false, seed_argument(site, 0)); }
 
 Evaluator compile_uuid(const Expr& call, const Compiler& compiler) {
-  Random random(static_cast<std::uint64_t>(call.value.integer()), compiler.partition());
+  Twister random(static_cast<std::uint64_t>(call.value.integer()) + compiler.partition());
   return compiler.apply(call, row_kernel<>(call.type, [random]() mutable {
-                          const std::uint64_t high = random();
-                          const std::uint64_t low = random();
+                          const std::uint64_t high = random.next();
+                          const std::uint64_t low = random.next();
                           return fmt::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32U, high >> 16U & 0xFFFFU,
-                                             high & 0xFFFU, low >> 50U | 0x8000U, low & 0xFFFF'FFFF'FFFFU);
+                                             high & 0xFFFU, (low >> 48U & 0x3FFFU) | 0x8000U, low & 0xFFFF'FFFF'FFFFU);
                         }));
 }
 
@@ -59,7 +54,7 @@ Evaluator compile_uuid(const Expr& call, const Compiler& compiler) {
 
 void add_identifier_functions(Functions& functions) {
   functions.push_back({.name = "uuid",
-                       .usage = "uuid()",
+                       .usage = "uuid([seed])",
                        .summary = "A random UUID of version 4.",
                        .most_args = 1,
                        .bind = bind_uuid,
@@ -70,6 +65,10 @@ void add_identifier_functions(Functions& functions) {
                                 [](CallSite&) { return string_literal("4.1.2 sluice"); }));
   functions.push_back(rewritten("current_catalog()", "Always `spark_catalog`.", 0, 0,
                                 [](CallSite&) { return string_literal("spark_catalog"); }));
+  // The analyzer, which knows the catalog, binds it.
+  functions.push_back(rewritten("current_schema()", "The database that USE chose.", 0, 0,
+                                [](CallSite&) -> ExprPtr { refuse("`current_schema` outside a query"); },
+                                {"current_database"}));
   functions.push_back(
       rewritten("current_user()", "The account that runs the driver.", 0, 0, bind_user, {"user", "session_user"}));
   for (std::string_view names = kRefused; !names.empty();) {

@@ -1,4 +1,5 @@
-// Variance, skewness, kurtosis, covariance and regression, by Welford's and Chan's updates, which do not cancel.
+// Products, variance, skewness, kurtosis, covariance and regression. Moments take Welford's and Chan's updates, which
+// do not cancel.
 #include <array>
 #include <bit>
 #include <cmath>
@@ -93,6 +94,18 @@ struct Pairs {
     mean_y += dy * share;
     mean_x += dx * share;
     n += other.n;
+  }
+};
+
+struct Product {
+  static constexpr std::size_t kArguments = 1;
+  double n = 0;
+  double product = 1;
+
+  void add(double x) { merge({1, x}); }
+  void merge(const Product& other) {
+    n += other.n;
+    product *= other.product;
   }
 };
 
@@ -191,6 +204,8 @@ Result correlation(const Pairs& s) {
 }  // namespace
 
 void add_moment_functions(Functions& functions) {
+  add<Product>(functions, "product(x)", "The product, as a double.",
+               [](const Product& s) { return Result(s.product); });
   add<Spread>(functions, "var_pop(x)", "The population variance.", [](const Spread& s) { return ratio(s.m2, s.n); });
   add<Spread>(functions, "var_samp(x)", "The sample variance.", [](const Spread& s) {
     return ratio(s.m2, s.n - 1);

@@ -8,6 +8,7 @@
 
 #include "sluice/sql/functions/murmur3.hpp"
 #include "sluice/sql/functions/scalar.hpp"
+#include "sluice/sql/functions/seeds.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -54,20 +55,7 @@ class XorShift {
   std::optional<double> spare_;
 };
 
-/// The argument at `index`. One that is absent is drawn now, so that a task that runs again draws the same numbers.
-ExprPtr seed_of(const CallSite& site, std::size_t index) {
-  if (index >= site.args.size()) {
-    std::random_device device;
-    return integer_literal(std::uniform_int_distribution<std::int64_t>()(device), TypeId::int64);
-  }
-  const Type& type = site.args[index]->type;
-  if (index == 0 && !is_foldable(site.args[0]))
-    fail("SEED_EXPRESSION_IS_UNFOLDABLE", fmt::format("the seed of `{}` must be a constant", site.name));
-  if (!type.is(TypeId::int32) && !type.is(TypeId::int64) && !type.is(TypeId::null))
-    fail_argument_type(site, index, "INT or BIGINT");
-  const Value seed = constant_argument(site, index);
-  return integer_literal(seed.is_null() ? 0 : seed.integer(), TypeId::int64);
-}
+ExprPtr seed_of(const CallSite& site, std::size_t index) { return literal(TypeId::int64, seed_argument(site, index)); }
 
 XorShift generator_of(const Expr& call, const Compiler& compiler) {
   return XorShift(static_cast<std::uint64_t>(call.args.back()->value.integer()) + compiler.partition());
@@ -138,6 +126,23 @@ Evaluator compile_partition_id(const Expr& /*call*/, const Compiler& compiler) {
 }
 
 }  // namespace
+
+Value seed_argument(const CallSite& site, std::size_t index) {
+  if (index >= site.args.size()) {
+    std::random_device device;
+    return Value::of_integer(std::uniform_int_distribution<std::int64_t>()(device));
+  }
+  const Type& type = site.args[index]->type;
+  const bool is_integer = type.is(TypeId::int32) || type.is(TypeId::int64) || type.is(TypeId::null);
+  if (!is_integer || !is_foldable(site.args[index])) {
+    const std::string message = fmt::format("the seed of `{}` must be a constant INT or BIGINT", site.name);
+    if (site.name == "uuid" || site.name == "shuffle") fail("INVALID_PARAMETER_VALUE.LONG", message);
+    if (index == 0 && !is_foldable(site.args[0])) fail("SEED_EXPRESSION_IS_UNFOLDABLE", message);
+    if (!is_integer) fail_argument_type(site, index, "INT or BIGINT");
+  }
+  const Value seed = constant_argument(site, index);
+  return seed.is_null() ? Value::of_integer(0) : seed;
+}
 
 void add_random_functions(Functions& functions) {
   const auto add = [&functions](Function function, Evaluator (*compile)(const Expr&, const Compiler&)) {

@@ -11,6 +11,7 @@
 #include "sluice/sql/sources/csv/csv_values.hpp"
 #include "sluice/sql/sources/file_scan.hpp"
 #include "sluice/sql/sources/json/json_values.hpp"
+#include "sluice/sql/sources/spark_types.hpp"
 #include "sluice/sql/sources/table_folder.hpp"
 #include "sluice/sql/sources/text/text_files.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -55,6 +56,7 @@ Type schema_argument(const CallSite& site) {
   const Value text = is_text ? evaluate_constant(schema, site.environment) : Value();
   if (text.is_null())
     fail("INVALID_SCHEMA.NON_STRING_LITERAL", fmt::format("The schema of {} must be a constant string.", site.name));
+  if (site.name == "from_json" && is_spark_json(text.text())) return nullable_throughout(from_spark_json(text.text()));
   try {
     return nullable_throughout(parse_type_or_schema(text.text()));
   } catch (const SqlError& error) {

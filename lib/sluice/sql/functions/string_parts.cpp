@@ -10,7 +10,7 @@ using std::int32_t;
 using std::int64_t;
 using std::string_view;
 
-constexpr int32_t kToTheEnd = std::numeric_limits<int32_t>::max();
+constexpr int32_t kAllTheRest = std::numeric_limits<int32_t>::max();
 
 string_view trim_start(string_view text, string_view characters) {
   while (!text.empty() && characters.find(first_character(text)) != kNotFound) take_character(text);
@@ -177,7 +177,7 @@ void add_string_part_functions(Functions& functions) {
           .summary = "The part that starts at a position, counted from 1, or from the end if it is negative.",
           .aliases = {"substr"},
           .parameters = {{}, TypeId::int32, TypeId::int32},
-          .defaults = {Value::of_integer(kToTheEnd)},
+          .defaults = {Value::of_integer(kAllTheRest)},
           .prepare = takes_text_or_bytes({0}),
           .kernel = slicing(by_units([](TextUnits units) {
             return each_row<string_view, int32_t, int32_t>([units](string_view text, int32_t position, int32_t length) {

@@ -119,7 +119,7 @@ ExpressionPtr call_with_unit(Cursor& in, const std::string& function, std::size_
     in.fail("INVALID_PARAMETER_VALUE.DATETIME_UNIT",
             fmt::format("the unit goes without quotes, and is one of {}", fmt::join(units.begin(), units.end(), ", ")));
   if (!in.at_any(units, 1)) return nullptr;
-  const ExpressionPtr unit = text_constant(in.peek(1).value, start);
+  const ExpressionPtr unit = text_constant(std::string(in.peek(1).text), start);
   Expressions args = in.bracketed_list(value_expression);
   args[0] = unit;
   return call(function, std::move(args), start);
@@ -134,7 +134,7 @@ ExpressionPtr special_call(Cursor& in, const std::string& name, std::size_t star
   // Spark takes the inside of trim(FROM 'a') for a typed literal.
   const bool is_literal = in.at("FROM", 1) && in.peek(2).kind == Token::Kind::string && in.at(")", 3);
   if (name == "trim" && has("FROM") && !is_literal) return trim(in, start);
-  if (name == "position" && has("IN")) return call(name, worded_arguments(in, {"IN"}), start);
+  if (name == "position" && has("IN")) return call("locate", worded_arguments(in, {"IN"}), start);
   if (name == "overlay" && has("PLACING")) return call(name, worded_arguments(in, {"PLACING", "FROM", "FOR"}), start);
   if ((name == "substring" || name == "substr") && (has("FROM") || (has("FOR") && has(","))))
     return call("substring", worded_arguments(in, {"FROM", "FOR"}), start);

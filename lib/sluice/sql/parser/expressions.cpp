@@ -15,30 +15,11 @@ struct Operator {
   int precedence;
 };
 
-constexpr std::array<Operator, 24> kOperators{{{"=", "=", 1},
-                                               {"==", "=", 1},
-                                               {"<=>", "<=>", 1},
-                                               {"<>", "!=", 1},
-                                               {"!=", "!=", 1},
-                                               {"<", "<", 1},
-                                               {"<=", "<=", 1},
-                                               {"!>", "<=", 1},
-                                               {">", ">", 1},
-                                               {">=", ">=", 1},
-                                               {"!<", ">=", 1},
-                                               {"|", "|", 2},
-                                               {"^", "^", 3},
-                                               {"&", "&", 4},
-                                               {"<<", "shiftleft", 5},
-                                               {">>", "shiftright", 5},
-                                               {">>>", "shiftrightunsigned", 5},
-                                               {"+", "+", 6},
-                                               {"-", "-", 6},
-                                               {"||", "concat", 6},
-                                               {"*", "*", 7},
-                                               {"/", "/", 7},
-                                               {"%", "%", 7},
-                                               {"DIV", "div", 7}}};
+constexpr std::array<Operator, 24> kOperators{
+    {{"=", "=", 1},   {"==", "=", 1},      {"<=>", "<=>", 1}, {"<>", "!=", 1}, {"!=", "!=", 1},   {"<", "<", 1},
+     {"<=", "<=", 1}, {"!>", "<=", 1},     {">", ">", 1},     {">=", ">=", 1}, {"!<", ">=", 1},   {"|", "|", 2},
+     {"^", "^", 3},   {"&", "&", 4},       {"<<", "<<", 5},   {">>", ">>", 5}, {">>>", ">>>", 5}, {"+", "+", 6},
+     {"-", "-", 6},   {"||", "concat", 6}, {"*", "*", 7},     {"/", "/", 7},   {"%", "%", 7},     {"DIV", "div", 7}}};
 
 /// Whether a keyword is followed by what ends an expression, so that it can only be a name.
 bool is_last_word(const Cursor& in) { return in.at_end(1) || in.at_any({",", ")"}, 1); }
@@ -63,7 +44,7 @@ ExpressionPtr case_expression(Cursor& in, std::size_t start) {
     in.expect("THEN");
     args.push_back(expression(in));
   } while (in.accept("WHEN"));
-  args.push_back(in.accept("ELSE") ? expression(in) : constant(TypeId::null, {}, start));
+  if (in.accept("ELSE")) args.push_back(expression(in));
   in.expect("END");
   return call("case", std::move(args), start);
 }
@@ -114,7 +95,7 @@ ExpressionPtr unary(Cursor& in) {
   if (is_number || !in.at_any({"-", "+", "~"})) return primary_expression(in);
   const Cursor::Level level(in);
   const Token& sign = in.take();
-  return call(sign.is("-") ? "negative" : sign.is("+") ? "positive" : "~", {unary(in)}, sign.offset);
+  return call(sign.is("+") ? "positive" : sign.value, {unary(in)}, sign.offset);
 }
 
 ExpressionPtr binary(Cursor& in, int least_precedence) {

@@ -85,14 +85,14 @@ struct Star {
 
 /// The arguments. `name` is in lower case. Operators and special syntax are calls too:
 ///   "and" and "or" (of two or more), "not", "=", "!=", "<=>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "div",
-///   "negative", "positive", "&", "|", "^", "~", "shiftleft", "shiftright", "shiftrightunsigned", and "concat" for ||;
+///   "-" of one argument, "positive", "&", "|", "^", "~", "<<", ">>", ">>>", and "concat" for ||;
 ///   "isnull", "isnotnull", "in" (a value, then the list), "between" (value, low, high);
 ///   "like" and "ilike" (text, pattern[, escape]), "rlike"; with ANY or ALL they are an "or" or an "and" of those;
-///   "case" (conditions and results in turn, then always the else); CASE x WHEN y has the conditions x = y;
+///   "case" (conditions and results in turn, then any else); CASE x WHEN y has the conditions x = y;
 ///   "struct" for (a, b) and STRUCT(a AS x, b), whose arguments may be Aliases and Stars;
-///   "extract" (the field as a string, source), "substring", "position" (part, text), "overlay";
+///   "extract" (the field as a string, source), "substring", "locate" (part, text), "overlay";
 ///   "trim", "ltrim" and "rtrim" (text), or (characters, text) as in Spark;
-///   "timestampadd" and "timestampdiff" (the unit as a string in upper case, a, b).
+///   "timestampadd" and "timestampdiff" (the unit as a string, a, b).
 /// NOT LIKE, NOT IN and the like are "not" of those, and IS TRUE and IS NOT DISTINCT FROM are "<=>".
 struct Call {
   std::string name;

@@ -105,6 +105,8 @@ class SessionState::Resolver final : public Catalog {
     return names;
   }
 
+  std::string current_database() override { return session_.database; }
+
   std::optional<syntax::expr::Udf> find_udf(const std::string& name) override {
     const auto found = session_.functions.find(name);
     if (found == session_.functions.end()) return std::nullopt;

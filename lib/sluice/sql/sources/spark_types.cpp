@@ -1,8 +1,12 @@
 #include "sluice/sql/sources/spark_types.hpp"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
+#include "sluice/sql/parser/parser.hpp"
 #include "sluice/sql/sources/stored_schema.hpp"
+#include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -38,6 +42,24 @@ Json to_json(const Type& type) {
   }
 }
 
+Type type_in_json(const Json& json, unsigned depth) {
+  if (depth > kMostNesting) refuse(fmt::format("a type that nests over {} deep", kMostNesting));
+  if (json.is_string()) return parse_type(json.get<std::string>());
+  const auto inner = [depth](const Json& part) { return type_in_json(part, depth + 1); };
+  const auto kind = json.at("type").get<std::string>();
+  if (kind == "array") return Type::array(inner(json.at("elementType")), json.value("containsNull", true));
+  if (kind == "map")
+    return Type::map(inner(json.at("keyType")), inner(json.at("valueType")), json.value("valueContainsNull", true));
+  if (kind != "struct") refuse(kind == "udt" ? "a user-defined type" : "the type " + kind);
+  Schema fields;
+  for (const Json& field : json.at("fields")) {
+    for (const Json& collation : field.value(Json::json_pointer("/metadata/__COLLATIONS"), Json::object()))
+      require_binary_collation(collation.get<std::string>());
+    fields.push_back({field.at("name").get<std::string>(), inner(field.at("type")), field.value("nullable", true)});
+  }
+  return Type::structure(std::move(fields));
+}
+
 Type with_recorded(const Type& stored, const Json& json) {
   if (!stored.is_nested()) return json.is_string() ? with_recorded_name(stored, json.get<std::string>()) : stored;
   return with_children(stored, [&](std::size_t i) {
@@ -70,6 +92,23 @@ Type with_recorded_name(const Type& stored, std::string_view name) {
 
 std::string to_spark_json(const Schema& schema) {
   return to_json(Type::structure(schema)).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+bool is_spark_json(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && (text[first] == '{' || text[first] == '"');
+}
+
+Type from_spark_json(std::string_view json) {
+  try {
+    return type_in_json(Json::parse(json), 0);
+  } catch (const Json::exception& error) {
+    fail("INVALID_JSON_DATA_TYPE", fmt::format("the schema is not a type in JSON: {}", error.what()));
+  }
+}
+
+void require_binary_collation(const std::string& collation) {
+  if (!collation.empty() && !upper_case(collation).ends_with("UTF8_BINARY")) refuse("the collation " + collation);
 }
 
 Schema with_recorded_json(const Schema& stored, std::string_view json) {

@@ -1,4 +1,5 @@
-// What Spark records in Parquet and ORC files, so that it can tell its intervals from the integers that hold them.
+// Spark's JSON for types. It records that in Parquet and ORC files, to tell its intervals from the integers that hold
+// them.
 #pragma once
 #include <string>
 #include <string_view>
@@ -15,6 +16,13 @@ namespace sluice::sql {
 
 /// As Spark's StructType.json.
 [[nodiscard]] std::string to_spark_json(const Schema& schema);
+
+/// Whether a schema's text is such JSON, and not DDL.
+[[nodiscard]] bool is_spark_json(std::string_view text);
+/// The type that Spark's DataType.json stands for. Throws SqlError.
+[[nodiscard]] Type from_spark_json(std::string_view json);
+/// Refuses any collation but Spark's default. An empty name is that too.
+void require_binary_collation(const std::string& collation);
 
 /// Gives the types in `stored` the names that such JSON has for them. What does not fit is ignored, as in Spark.
 [[nodiscard]] Schema with_recorded_json(const Schema& stored, std::string_view json);

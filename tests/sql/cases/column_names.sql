@@ -1,0 +1,14 @@
+CREATE TEMPORARY VIEW t AS SELECT 1 i, 2L l, 1.5d d, 'a' s, true b, array(1, 2) a, map('a', 1) m, named_struct('x', 1) st, DATE '2020-01-01' dt, TIMESTAMP '2020-01-01 00:00:00' ts;
+SELECT i <> 1, i == 1, !b, -i, +i, ~i, negative(i), i << 1, i >> 1, i >>> 1, shiftleft(i, 1), mod(i, 2), i div 2, b IS UNKNOWN, b IS NOT TRUE FROM t;
+SELECT s NOT LIKE 'a', s LIKE 'a' ESCAPE '/', s ILIKE 'a' ESCAPE '/', s REGEXP 'a', regexp(s, 'a'), regexp_like(s, 'a'), i NOT IN (1, 2), i BETWEEN 1 AND 2 FROM t;
+SELECT CASE i WHEN 1 THEN 2 END, CASE WHEN b THEN 1 ELSE NULL END, if(b, 1, 2), assert_true(i < l), string(i + 1), CAST(NULL AS ARRAY<INT>) FROM t;
+SELECT ln(d), log(d), log(2, d), log1p(d), pow(d, 2), power(d, 2), ceil(d), ceil(d, 1), ceiling(d), floor(d), sign(d), signum(d), pi(), e(), hypot(d, d), round(d) FROM t;
+SELECT dt + 1, 1 + dt, dt - 1, dt - dt, dt + INTERVAL 1 DAY, dt - INTERVAL 1 DAY, dt - INTERVAL 1 MONTH, dt + INTERVAL 1 HOUR, INTERVAL 1 DAY + ts, ts - dt FROM t;
+SELECT 2 * INTERVAL 1 DAY, INTERVAL 1 DAY / 2, INTERVAL 1 DAY + INTERVAL 1 HOUR, make_interval(1) * 2, make_interval(1) / 2, ts + make_interval(), make_dt_interval(1), make_ym_interval() FROM t;
+SELECT dateadd(dt, 1), dateadd(day, 1, ts), datediff(HOUR, ts, ts), months_between(dt, dt), from_unixtime(l), unix_timestamp(ts), convert_timezone('UTC', ts), to_char(dt, 'y'), to_varchar(i, '9') FROM t;
+SELECT trim(BOTH 'a' FROM s), ltrim('b', s), rtrim('b', s), trim(LEADING FROM s), position('a' IN s), position('a', s), overlay(s, 'b', 1), replace(s, 'a'), lpad(s, 2), rpad(x'ab', 2), mask(s), str_to_map(s) FROM t;
+SELECT regexp_instr(s, 'a'), regexp_extract_all(s, '(a)'), to_json(st, map('a', 'b')), to_csv(st, map('a', 'b')), from_json('{}', 'a INT'), from_json('{}', 'MAP<STRING, INT>'), schema_of_csv('1', map('a', 'b')) FROM t;
+SELECT array_sort(a), sort_array(a), aggregate(a, 0, (x, y) -> x + y), transform(a, (x, n) -> x + n), shuffle(a, 1), uuid(1), random(1), current_database() FROM t;
+SELECT first(i, true), any_value(i, true), approx_count_distinct(i, 0.1), mode(i, false), mode(i, true), mode() WITHIN GROUP (ORDER BY i DESC), array_agg(i), approx_top_k(i), count(*) FILTER (WHERE b) FROM t;
+SELECT listagg(s), string_agg(DISTINCT s, ',') WITHIN GROUP (ORDER BY s DESC), percentile_cont(0.5) WITHIN GROUP (ORDER BY i DESC), percentile(i, 0.5) FROM t;
+SELECT rank() OVER w, cume_dist() OVER w, ntile() OVER w, lag(i) OVER w, lag(i, -1) OVER w, lag(i, 0) OVER w, lead(i, 2, 3) OVER w, nth_value(i, 1) IGNORE NULLS OVER w, sum(i) OVER (ORDER BY l ROWS 1 PRECEDING) FROM t WINDOW w AS (PARTITION BY s ORDER BY l);
