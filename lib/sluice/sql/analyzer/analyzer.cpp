@@ -31,6 +31,7 @@ void count_operators(const Plan& plan, unsigned depth, std::size_t& count) {
 
 Analyzed analyze_select(Analysis& analysis, const rel::Select& select, const Analyzed& input) {
   Selection selection(analysis, input);
+  if (select.group_by) selection.find_time_window(*select.group_by);
   for (const syntax::ExpressionPtr& item : select.items) selection.add(item);
   return selection.finish(select);
 }

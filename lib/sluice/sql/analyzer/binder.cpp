@@ -118,6 +118,8 @@ Term Binder::bind_column(const syntax::Expression& expression) {
       return {call(name, {})};
     }
   }
+  if (const ExprPtr window = column != nullptr && time_window ? time_window->find(column->name[0]) : nullptr)
+    return {take_fields(window, std::span(column->name).subspan(1))};
   if (const ExprPtr alias = column != nullptr && find_alias ? find_alias(column->name) : nullptr) {
     if (in_aggregate_ || in_window_)
       fail(in_aggregate_ ? "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_AGGREGATE_FUNC"

@@ -4,6 +4,7 @@
 
 #include "sluice/sql/analyzer/analysis.hpp"
 #include "sluice/sql/analyzer/column_names.hpp"
+#include "sluice/sql/analyzer/time_window.hpp"
 #include "sluice/sql/functions/function.hpp"
 
 namespace sluice::sql::analyzer {
@@ -64,6 +65,8 @@ class Binder {
   std::vector<GroupingCall> grouping_calls;
   /// Each may read those before it.
   std::vector<node::Window> windows;
+  /// Only a clause that has one may call window() or session_window().
+  std::optional<TimeWindow> time_window;
 
  private:
   // binder.cpp

@@ -70,6 +70,10 @@ ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call
   if (function->name == "current_schema" && expression.args.empty())
     return string_literal(analysis_.catalog.current_database());
   if (written.over) return bind_window(*function, expression, written);
+  if (is_time_window(function->name)) {
+    if (!time_window) refuse(fmt::format("`{}` outside SELECT and GROUP BY", written.name));
+    return time_window->set_aside(sql::bind_call(bind_site(*function, expression, written)));
+  }
   switch (function->kind) {
     case Function::Kind::aggregate:
       return bind_aggregate(*function, expression, written);

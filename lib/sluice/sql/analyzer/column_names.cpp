@@ -109,6 +109,7 @@ class Speller {
 
  private:
   [[nodiscard]] std::string spell_call(const expr::Call& call, const Expression& expression, Names args) const {
+    if (call.name == "window" || call.name == "session_window") return call.name;
     if ((call.name == "with_field" && args.size() == 3) || (call.name == "drop_fields" && !args.empty()))
       return spell_updates(call.name, args);
     if (call.name == "count" && args == Names{"*"}) args = {"1"};

@@ -104,7 +104,7 @@ Bindings Grouping::key_columns() const {
   for (const NamedExpr& key : keys) {
     if (const Binding* binding = key.expr->is_column() ? binding_in(*input, key.expr->id) : nullptr)
       columns.push_back(binding->as(key.attribute));
-    else if (id)
+    else if (id || key.expr->is_call("window_from") || key.expr->is_call("session_window"))
       columns.push_back(binding_of(key.attribute));
   }
   return columns;
@@ -159,7 +159,8 @@ ExprPtr Regrouper::operator()(const ExprPtr& expr) const {
 ExprPtr Regrouper::column(const ExprPtr& expr) const {
   for (const GroupingCall& call : binder_.grouping_calls)
     if (call.attribute.id == expr->id) return value_of(call);
-  if (binding_in(*grouping_.input, expr->id) == nullptr) return expr;
+  const bool is_window = binder_.time_window && binder_.time_window->adds(expr->id);
+  if (!is_window && binding_in(*grouping_.input, expr->id) == nullptr) return expr;
   if (stray_ == Stray::unresolved)
     fail("UNRESOLVED_COLUMN.WITH_SUGGESTION",
          fmt::format("the groups have no column `{}`: add it to GROUP BY, or pass it to an aggregate function",

@@ -23,7 +23,20 @@ bool is_all(const syntax::GroupBy& group_by) {
 Selection::Selection(Analysis& analysis, const Analyzed& input)
     : analysis_(analysis), input_(input), binder_(analysis, Binder::Clause::select, input.scope) {
   binder_.find_alias = [this](const syntax::Name& name) { return lateral_alias(name); };
+  binder_.time_window.emplace();
   items_.reserve(input.scope->columns.size() + 1);
+}
+
+void Selection::find_time_window(const syntax::GroupBy& group_by) {
+  for (const syntax::GroupingElement& element : group_by.elements)
+    for (const syntax::Expressions& set : element.sets)
+      for (const syntax::ExpressionPtr& key : set)
+        if (const auto* call = key->as<expr::Call>(); call != nullptr && is_time_window(call->name))
+          static_cast<void>(binder_.bind(*key));
+}
+
+PlanPtr Selection::input_rows() const {
+  return binder_.time_window->add_to(expose(input_.plan, binder_.reached), analysis_.environment);
 }
 
 void Selection::pass(const Binding& binding) { items_.push_back({binding.column, binding, true}); }
@@ -196,7 +209,7 @@ std::shared_ptr<const Grouping> Selection::aggregate(const rel::Select& select) 
   const ExprPtr having =
       select.having ? at(select.having->offset, [&] { return bind_having(*select.having, *grouping); }) : nullptr;
 
-  plan_ = plan_grouping(*grouping, sets, expose(input_.plan, binder_.reached), analysis_.environment);
+  plan_ = plan_grouping(*grouping, sets, input_rows(), analysis_.environment);
   if (having) add_node(node::Filter{having});
   return grouping;
 }
@@ -249,7 +262,7 @@ Analyzed Selection::finish(const rel::Select& select) {
     scope.below = share({grouping->key_columns()});
     if (binder_.windows.empty() && generators_.empty()) scope.grouping = grouping;
   } else {
-    plan_ = expose(input_.plan, binder_.reached);
+    plan_ = input_rows();
     scope.below = input_.scope;
   }
 

@@ -9,6 +9,8 @@ class Selection {
   /// `input` must outlive it.
   Selection(Analysis& analysis, const Analyzed& input);
 
+  /// Before the items, which may name a window of time among the keys as `window` or `session_window`.
+  void find_time_window(const syntax::GroupBy& group_by);
   /// A column of the input.
   void pass(const Binding& binding);
   void add(const syntax::ExpressionPtr& item);
@@ -28,6 +30,7 @@ class Selection {
     syntax::Offset offset = {};
   };
 
+  [[nodiscard]] PlanPtr input_rows() const;
   void add_term(const Term& term, syntax::Offset offset);
   [[nodiscard]] ExprPtr lateral_alias(const syntax::Name& name);
 

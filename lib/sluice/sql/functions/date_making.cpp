@@ -74,9 +74,15 @@ Int128 time_micros(int32_t hours, int32_t minutes, int64_t micros) {
 void add_clock_functions(Functions& functions) {
   const auto now_as = [](TypeId type) {
     return [type](CallSite& site) {
-      return cast_to(literal(TypeId::timestamp, Value::of_integer(site.environment.now)), type);
+      return cast_to(make_call("query_time", TypeId::timestamp, {}, false, Value::of_integer(site.environment.now)), type);
     };
   };
+  const auto constant = [](const Expr& call, const Compiler& compiler) {
+    return compiler.compile(literal(call.type, call.value));
+  };
+  // The time is no literal, so that a stream can find it. There it is that of each batch, and so no constant.
+  functions.push_back({.name = "query_time", .compile = constant, .infallible = true});
+  functions.push_back({.name = "batch_time", .compile = constant, .deterministic = false, .infallible = true});
   functions.push_back(
       rewritten("current_timestamp()", "When the query started.", 0, 0, now_as(TypeId::timestamp), {"now"}));
   functions.push_back(

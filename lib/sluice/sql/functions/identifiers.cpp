@@ -13,7 +13,7 @@ namespace {
 
 /// Each ends with a space.
 constexpr std::string_view kRefused =
-    "collate collation sentences window session_window window_time current_time make_time time_diff time_trunc "
+    "collate collation sentences current_time make_time time_diff time_trunc "
     "to_time try_to_time input_file_block_length input_file_block_start java_method "
     "reflect try_reflect from_xml to_xml schema_of_xml xpath xpath_boolean xpath_double xpath_float xpath_int "
     "xpath_long xpath_number xpath_short xpath_string parse_json try_parse_json is_variant_null schema_of_variant "

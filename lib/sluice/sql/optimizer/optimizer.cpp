@@ -63,7 +63,8 @@ bool same_attribute(const Attribute& a, const Attribute& b) {
 PlanPtr optimize(const PlanPtr& plan, const Environment& environment, bool improve) {
   using namespace optimizer;
   check_depth(plan);
-  PlanPtr result = split_distinct_aggregations(remove_subqueries(plan, environment), environment);
+  PlanPtr result = merge_sessions(remove_subqueries(plan, environment), environment);
+  result = split_distinct_aggregations(group_windows_by_start(result), environment);
   if (improve) result = improved(std::move(result), environment);
   if (std::ranges::equal(result->output, plan->output, same_attribute)) return result;
   return make_plan(node::Project{passed_on(plan->output)}, {result});

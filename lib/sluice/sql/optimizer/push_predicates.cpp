@@ -138,6 +138,11 @@ PlanPtr push(const PlanPtr& plan, Exprs terms) {
       if (key->is_column()) keys.insert(key->id);
     return push_through(plan, terms, keys);
   }
+  if (const auto* watermark = plan->as<node::Watermark>()) {
+    ColumnSet others = ids_of(plan->output);
+    others.erase(watermark->time->id);
+    return push_through(plan, terms, others);
+  }
   if (const auto* expand = plan->as<node::Expand>()) {
     const Substitution definitions = unvaried_columns(*expand);
     ColumnSet unvaried;

@@ -7,6 +7,9 @@ namespace sluice::sql::optimizer {
 // What the planner needs.
 
 [[nodiscard]] PlanPtr remove_subqueries(const PlanPtr& plan, const Environment& environment);
+[[nodiscard]] PlanPtr merge_sessions(const PlanPtr& plan, const Environment& environment);
+/// Which of an Aggregate's keys is a session, if any.
+[[nodiscard]] std::optional<std::size_t> session_key(const Plan& plan);
 [[nodiscard]] PlanPtr split_distinct_aggregations(const PlanPtr& plan, const Environment& environment);
 
 // Improvements, of plans that have been through those. The first two look only at an expression's root.
@@ -25,6 +28,7 @@ namespace sluice::sql::optimizer {
 [[nodiscard]] PlanPtr self_joins_to_windows(const PlanPtr& plan);
 [[nodiscard]] PlanPtr order_joins(const PlanPtr& plan);
 [[nodiscard]] PlanPtr push_aggregates(const PlanPtr& plan, const Environment& environment);
+[[nodiscard]] PlanPtr group_windows_by_start(const PlanPtr& plan);
 [[nodiscard]] PlanPtr prune_columns(const PlanPtr& plan);
 [[nodiscard]] PlanPtr share_subexpressions(const PlanPtr& plan);
 
