@@ -1,5 +1,6 @@
 #include "sluice/sql/functions/aggregate_states.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "sluice/sql/functions/aggregator.hpp"
@@ -96,6 +97,11 @@ ExprPtr merge_states(const ExprPtr& call, const ExprPtr& states) {
 
 ExprPtr finish_state(const ExprPtr& call, const ExprPtr& state) {
   return wrapper_of(call, "finish_state", call->type, {state}, call->nullable);
+}
+
+bool ignores_order(const Expr& call) {
+  if (call.name == "state_of") return ignores_order(*unwrapped(call));
+  return std::ranges::contains(std::initializer_list<std::string_view>{"count", "sum", "avg", "min", "max", "stddev_samp", "stddev_pop", "var_samp", "var_pop", "approx_count_distinct"}, call.name);
 }
 
 void add_aggregate_state_functions(Functions& functions) {

@@ -15,4 +15,7 @@ inline constexpr int kAggregateStateFormat = 1;
 /// A scalar call: the result of `call` in that state.
 [[nodiscard]] ExprPtr finish_state(const ExprPtr& call, const ExprPtr& state);
 
+/// Whether the aggregate call is known to give the same for its rows in any order, but for the rounding of floats.
+[[nodiscard]] bool ignores_order(const Expr& call);
+
 }  // namespace sluice::sql

@@ -66,7 +66,7 @@ ExprPtr bind_time_window(CallSite& site) {
   if (offset >= slide || offset <= -slide)
     fail_mismatch(site, "PARAMETER_CONSTRAINT_VIOLATION", "its start time must be shorter than its slide");
   return make_call("window", window_type(time->type), {time}, false,
-                   Value::of_list({Value::of_integer(length), Value::of_integer(slide), Value::of_integer(offset)}));
+                   spacing_value({length, slide, offset}));
 }
 
 ExprPtr bind_session_window(CallSite& site) {
@@ -164,6 +164,10 @@ Evaluator compile_shifted_micros(const Expr& call, const Compiler& compiler) {
 WindowSpacing spacing_of(const Expr& call) {
   const Value::List& parts = call.value.list();
   return {parts[0].integer(), parts[1].integer(), parts[2].integer()};
+}
+
+Value spacing_value(const WindowSpacing& spacing) {
+  return Value::of_list({Value::of_integer(spacing.length), Value::of_integer(spacing.slide), Value::of_integer(spacing.offset)});
 }
 
 ExprPtr window_start(const ExprPtr& window) { return window_field(window, 0); }

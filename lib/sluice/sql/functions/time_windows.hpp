@@ -17,6 +17,7 @@ struct WindowSpacing {
 };
 
 [[nodiscard]] WindowSpacing spacing_of(const Expr& call);
+[[nodiscard]] Value spacing_value(const WindowSpacing& spacing);
 [[nodiscard]] ExprPtr window_start(const ExprPtr& window);
 [[nodiscard]] ExprPtr window_end(const ExprPtr& window);
 /// A timestamp's microseconds since 1970, plus `shift`, as a BIGINT that stops at its bounds.

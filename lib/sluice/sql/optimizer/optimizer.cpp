@@ -38,7 +38,7 @@ PlanPtr improved(PlanPtr plan, const Environment& environment) {
   }
   plan = propagate_empty_relations(simplify_expressions(plan, environment));
   plan = push_limits(drop_needless_sorts(inline_reuses(plan)));
-  plan = push_aggregates(order_joins(self_joins_to_windows(plan)), environment);
+  plan = push_aggregates(order_joins(self_joins_to_windows(aggregate_panes(plan, environment))), environment);
   return share_subexpressions(collapse_projections(prune_columns(plan)));
 }
 

@@ -29,6 +29,7 @@ namespace sluice::sql::optimizer {
 [[nodiscard]] PlanPtr order_joins(const PlanPtr& plan);
 [[nodiscard]] PlanPtr push_aggregates(const PlanPtr& plan, const Environment& environment);
 [[nodiscard]] PlanPtr group_windows_by_start(const PlanPtr& plan);
+[[nodiscard]] PlanPtr aggregate_panes(const PlanPtr& plan, const Environment& environment);
 [[nodiscard]] PlanPtr prune_columns(const PlanPtr& plan);
 [[nodiscard]] PlanPtr share_subexpressions(const PlanPtr& plan);
 

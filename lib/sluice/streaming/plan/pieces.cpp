@@ -27,6 +27,13 @@ bool calls_users_code(const sql::Plan& plan) {
   return found;
 }
 
+/// Below projections and generators, which the optimizer can then merge with the grouping above.
+PlanPtr in_one_partition(const PlanPtr& plan) {
+  if (plan->as<node::Project>() != nullptr || plan->as<node::Generate>() != nullptr)
+    return plans::with_inputs(plan, {in_one_partition(plan->inputs[0])});
+  return sql::make_plan(node::Repartition{node::Repartition::Kind::coalesce, 1}, {plan});
+}
+
 }  // namespace
 
 PlanPtr scan_as(sql::TablePtr table, Attributes columns) {
@@ -61,7 +68,7 @@ PlanPtr gathered_if_small(const PlanPtr& plan) {
   plans::for_each_plan(plan, [&](const PlanPtr& part) {
     is_small = is_small && !calls_users_code(*part) && estimator.rows(part) <= kRowsOfOneTask;
   });
-  return is_small ? sql::make_plan(node::Repartition{node::Repartition::Kind::coalesce, 1}, {plan}) : plan;
+  return is_small ? in_one_partition(plan) : plan;
 }
 
 ExprPtr bigint(std::int64_t value) { return sql::integer_literal(value, sql::TypeId::int64); }

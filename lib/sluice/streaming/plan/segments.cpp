@@ -121,12 +121,13 @@ void Segments::add(const PlanPtr& rows, const Combine& combine, Absorb absorb) {
   };
   const PlanPtr absorbed = read(std::span(segments_).subspan(first), {1, kDawn, kNever});
   PlanPtr plan = united(layout_.stored_columns(), {flagged(absorbed, false), flagged(rows, true)});
-  // Otherwise a segment would gain partitions with every batch.
-  plan = gathered_if_small(plan);
+  const PlanPtr gathered = gathered_if_small(plan);
   if (combine)
-    plan = combine(plan);
-  else if (absorbed && plan->as<node::Repartition>() == nullptr)
-    plan = sql::make_plan(node::Repartition{}, {plan});
+    plan = combine(gathered);
+  else if (absorbed && gathered == plan)
+    plan = sql::make_plan(node::Repartition{}, {plan});  // or else it would gain partitions with every batch
+  else
+    plan = gathered;
 
   const Probe& probe = batch_.new_probe();
   plan = probe.watch(plan, {moment_, plans::only_if(is_after(horizon_), moment_),
