@@ -48,7 +48,9 @@ def other(events):
 
 
 def within_range(a, b, how, more="true"):
-    return marked(a).join(other(b), F.expr(f"k = k2 AND t2 >= t - INTERVAL 3 SECONDS AND t2 < t + INTERVAL 6 SECONDS AND {more}"), how)
+    return marked(a).join(
+        other(b), F.expr(f"k = k2 AND t2 >= t - INTERVAL 3 SECONDS AND t2 < t + INTERVAL 6 SECONDS AND {more}"), how
+    )
 
 
 def by_window(a, b, how):
@@ -76,16 +78,34 @@ QUERIES = {
     "panes": ("append", lambda a, b: windows(a, "15 seconds", "5 seconds")),
     "instants": ("append", lambda a, b: marked(a, "1500 microseconds").groupBy(F.col("t").alias("at")).count()),
     "filtered": ("append", lambda a, b: marked(a).where("v < 4").groupBy(F.window("t", "5 seconds")).count()),
-    "two watermarks": ("update", lambda a, b: marked(a).union(marked(b, "15 seconds")).groupBy(F.window("t", "10 seconds")).count()),
-    "windows of windows": ("append update", lambda a, b: windows(a, "5 seconds").groupBy(F.window("window", "15 seconds")).sum("n")),
-    "window_time": ("append", lambda a, b: windows(a, "5 seconds").groupBy(F.window(F.window_time("window"), "10 seconds"), "k").max("s")),
+    "two watermarks": (
+        "update",
+        lambda a, b: marked(a).union(marked(b, "15 seconds")).groupBy(F.window("t", "10 seconds")).count(),
+    ),
+    "windows of windows": (
+        "append update",
+        lambda a, b: windows(a, "5 seconds").groupBy(F.window("window", "15 seconds")).sum("n"),
+    ),
+    "window_time": (
+        "append",
+        lambda a, b: windows(a, "5 seconds").groupBy(F.window(F.window_time("window"), "10 seconds"), "k").max("s"),
+    ),
     "sessions": ("append complete update", lambda a, b: sessions(a, "4 seconds")),
-    "sessions by row": ("append", lambda a, b: sessions(a, F.when(F.col("v") > 6, "12 seconds").when(F.col("v") > 0, "2 seconds"))),
+    "sessions by row": (
+        "append",
+        lambda a, b: sessions(a, F.when(F.col("v") > 6, "12 seconds").when(F.col("v") > 0, "2 seconds")),
+    ),
     "distinct": ("append complete", lambda a, b: a.select("k", "v").distinct()),
-    "duplicates by time": ("append", lambda a, b: marked(a.withColumn("t", F.date_trunc("second", "t"))).dropDuplicates(["t"])),
+    "duplicates by time": (
+        "append",
+        lambda a, b: marked(a.withColumn("t", F.date_trunc("second", "t"))).dropDuplicates(["t"]),
+    ),
     "duplicates by key": ("update", lambda a, b: marked(a).dropDuplicates(["k", "v"])),
     "duplicates within": ("append", lambda a, b: marked(a).dropDuplicatesWithinWatermark(["k"]).select("id")),
-    "duplicates counted": ("append", lambda a, b: marked(a).dropDuplicatesWithinWatermark(["v"]).groupBy(F.window("t", "10 seconds")).count()),
+    "duplicates counted": (
+        "append",
+        lambda a, b: marked(a).dropDuplicatesWithinWatermark(["v"]).groupBy(F.window("t", "10 seconds")).count(),
+    ),
     "limit": ("append update", lambda a, b: a.limit(15).select(F.lit(1))),
     "table": ("append", lambda a, b: a.join(table(a), "k", "left").join(table(a).where("n = 3"), "k", "anti")),
     "inner for ever": ("append update", lambda a, b: a.join(b.select("k", "v", F.col("id").alias("id2")), ["k", "v"])),
@@ -95,8 +115,14 @@ QUERIES = {
     "full": ("append", lambda a, b: within_range(a, b, "full", "v2 > 1")),
     "semi": ("append", lambda a, b: within_range(a, b, "semi")),
     "full by window": ("append", lambda a, b: by_window(a, b, "full")),
-    "joined and counted": ("append", lambda a, b: within_range(a, b, "left").groupBy(F.window("t", "10 seconds")).count()),
-    "counted and joined": ("append", lambda a, b: windows(a, "10 seconds").join(windows(b, "10 seconds"), ["window", "k"]).toDF(*"wkabcd")),
+    "joined and counted": (
+        "append",
+        lambda a, b: within_range(a, b, "left").groupBy(F.window("t", "10 seconds")).count(),
+    ),
+    "counted and joined": (
+        "append",
+        lambda a, b: windows(a, "10 seconds").join(windows(b, "10 seconds"), ["window", "k"]).toDF(*"wkabcd"),
+    ),
     # These cannot run in any mode.
     "sorted": ("append", lambda a, b: a.orderBy("t")),
     "distinct count": ("update", lambda a, b: a.groupBy("k").agg(F.count_distinct("v"))),
@@ -121,7 +147,9 @@ def run(spark, folder, name, mode):
         streams.append(reader.json(str(folder / side)))
     try:
         frame = QUERIES[name][1](*streams)
-        text = F.concat_ws("|", *(F.coalesce(frame[i].cast("string"), F.lit("null")) for i in range(len(frame.columns))))
+        text = F.concat_ws(
+            "|", *(F.coalesce(frame[i].cast("string"), F.lit("null")) for i in range(len(frame.columns)))
+        )
         writer = frame.select(F.current_timestamp().cast("string").alias("batch"), text.alias("text")).writeStream
         writer = writer.format("memory").queryName(folder.name + "_rows").outputMode(mode).trigger(availableNow=True)
         query = writer.option("checkpointLocation", str(folder / "checkpoint")).start()
@@ -138,5 +166,10 @@ def run(spark, folder, name, mode):
         }
         for progress in (json.loads(each.json) for each in query.recentProgress)
     ]
-    rows = sorted((row.batch, row.text.replace("2024-01-01 00:", "")) for row in spark.table(folder.name + "_rows").collect())
-    return {"batches": batches, "rows": [[text for _, text in batch] for _, batch in itertools.groupby(rows, lambda row: row[0])]}
+    rows = sorted(
+        (row.batch, row.text.replace("2024-01-01 00:", "")) for row in spark.table(folder.name + "_rows").collect()
+    )
+    return {
+        "batches": batches,
+        "rows": [[text for _, text in batch] for _, batch in itertools.groupby(rows, lambda row: row[0])],
+    }

@@ -91,7 +91,8 @@ class RunningQuery {
   /// The new rows of `a` and `b`.
   Lines step(const std::array<TablePtr, 2>& rows) {
     std::vector<TablePtr> inputs;
-    for (const streaming::StreamTablePtr& source : plan.sources()) inputs.push_back(rows[source == catalog_.tables[0] ? 0 : 1]);
+    for (const streaming::StreamTablePtr& source : plan.sources())
+      inputs.push_back(rows[source == catalog_.tables[0] ? 0 : 1]);
     Lines lines;
     outcome = plan.run(inputs, store, marks, options, [&lines](const PlanPtr& output) { lines = lines_of(output); });
     return lines;
@@ -119,11 +120,11 @@ struct RandomEvents {
   int keys;
 
   [[nodiscard]] TablePtr batches(int first, int end) const {
-    return events_where(fmt::format(
-        "SELECT id, CAST(nullif(pmod(hash(id, {0}), {2}), 0) AS BIGINT), "
-        "timestamp_millis(100000 + id DIV {1} * 5000 + pmod(hash({0}, id), 10000)), "
-        "CAST(nullif(pmod(hash(id, {0}, 1), 10), 0) AS BIGINT) FROM range({3}, {4})",
-        seed, batch_rows, keys, first * batch_rows, end * batch_rows));
+    return events_where(
+        fmt::format("SELECT id, CAST(nullif(pmod(hash(id, {0}), {2}), 0) AS BIGINT), "
+                    "timestamp_millis(100000 + id DIV {1} * 5000 + pmod(hash({0}, id), 10000)), "
+                    "CAST(nullif(pmod(hash(id, {0}, 1), 10), 0) AS BIGINT) FROM range({3}, {4})",
+                    seed, batch_rows, keys, first * batch_rows, end * batch_rows));
   }
 };
 
@@ -164,8 +165,10 @@ void check_against_batch(const std::string& query, OutputMode mode, RandomEvents
 }
 
 std::string range_join(std::string_view type, std::string_view columns = "a.id, b.id") {
-  return fmt::format("SELECT {} FROM a {} JOIN b ON a.k = b.k AND b.t BETWEEN a.t - INTERVAL 1 SECOND AND a.t + "
-                     "INTERVAL 7 SECONDS AND a.v > 1", columns, type);
+  return fmt::format(
+      "SELECT {} FROM a {} JOIN b ON a.k = b.k AND b.t BETWEEN a.t - INTERVAL 1 SECOND AND a.t + "
+      "INTERVAL 7 SECONDS AND a.v > 1",
+      columns, type);
 }
 
 constexpr std::string_view kWindowed =
@@ -176,20 +179,30 @@ TEST_CASE("a stream with no late rows gives what the batch query does") {
   const RandomEvents events{1, 20, 6};
   for (const OutputMode mode : {append, update, complete}) {
     check_against_batch(std::string(kWindowed), mode, events, 6);
-    check_against_batch("SELECT window, k, count(v), max(v) FILTER (WHERE id % 2 = 0), avg(v) FROM (SELECT * FROM a "
-                        "UNION ALL SELECT * FROM b) GROUP BY k, window(t, '9 seconds', '3 seconds')", mode, events, 4);
+    check_against_batch(
+        "SELECT window, k, count(v), max(v) FILTER (WHERE id % 2 = 0), avg(v) FROM (SELECT * FROM a "
+        "UNION ALL SELECT * FROM b) GROUP BY k, window(t, '9 seconds', '3 seconds')",
+        mode, events, 4);
   }
   for (const OutputMode mode : {append, complete})
-    check_against_batch("SELECT session_window, k, count(*), sum(v) FROM a GROUP BY k, session_window(t, '2 seconds')", mode, events, 6);
-  check_against_batch("SELECT k, v, count(*), collect_list(id), percentile(id, 0.5), approx_count_distinct(id) FROM raw "
-                      "GROUP BY ROLLUP (k, v) ORDER BY 3 DESC, 1, 2, 5 LIMIT 9", complete, events, 3);
-  check_against_batch("SELECT window, max(n) FROM (SELECT window AS w, count(*) AS n FROM a GROUP BY k, window(t, '5 seconds')) "
-                      "GROUP BY window(w, '10 seconds')", append, events, 5);
+    check_against_batch("SELECT session_window, k, count(*), sum(v) FROM a GROUP BY k, session_window(t, '2 seconds')",
+                        mode, events, 6);
+  check_against_batch(
+      "SELECT k, v, count(*), collect_list(id), percentile(id, 0.5), approx_count_distinct(id) FROM raw "
+      "GROUP BY ROLLUP (k, v) ORDER BY 3 DESC, 1, 2, 5 LIMIT 9",
+      complete, events, 3);
+  check_against_batch(
+      "SELECT window, max(n) FROM (SELECT window AS w, count(*) AS n FROM a GROUP BY k, window(t, '5 seconds')) "
+      "GROUP BY window(w, '10 seconds')",
+      append, events, 5);
   check_against_batch("SELECT DISTINCT k, v FROM raw", append, events, 4);
   check_against_batch("SELECT DISTINCT k, window(t, '7 seconds') FROM a", append, events, 5);
-  check_against_batch("SELECT id FROM raw WHERE k IN (SELECT id FROM range(3)) AND v > (SELECT avg(id) FROM range(5))", append, events, 2);
-  check_against_batch("WITH c AS (SELECT * FROM raw WHERE v > 3) SELECT x.id, y.id FROM c x JOIN c y USING (k, v)", append, events, 4);
-  for (const std::string_view type : {"INNER", "LEFT", "RIGHT", "FULL"}) check_against_batch(range_join(type), append, events, 5);
+  check_against_batch("SELECT id FROM raw WHERE k IN (SELECT id FROM range(3)) AND v > (SELECT avg(id) FROM range(5))",
+                      append, events, 2);
+  check_against_batch("WITH c AS (SELECT * FROM raw WHERE v > 3) SELECT x.id, y.id FROM c x JOIN c y USING (k, v)",
+                      append, events, 4);
+  for (const std::string_view type : {"INNER", "LEFT", "RIGHT", "FULL"})
+    check_against_batch(range_join(type), append, events, 5);
   check_against_batch(range_join("LEFT SEMI", "a.id"), append, events, 5);
 }
 
@@ -213,7 +226,8 @@ TEST_CASE("a small batch does not rewrite a large state") {
 }
 
 TEST_CASE("a watermark keeps state and marks from growing") {
-  for (const std::string& query : {std::string(kWindowed), range_join("FULL"), std::string("SELECT DISTINCT t FROM a")}) {
+  for (const std::string& query :
+       {std::string(kWindowed), range_join("FULL"), std::string("SELECT DISTINCT t FROM a")}) {
     RunningQuery running(query, OutputMode::append);
     for (int batch = 0; batch < 20; ++batch) {
       const TablePtr rows = RandomEvents{4, 5, 3}.batches(batch, batch + 1);
@@ -227,7 +241,8 @@ TEST_CASE("a watermark keeps state and marks from growing") {
 
 TEST_CASE("a row is late by the watermark of the batch before, which is in milliseconds") {
   const auto at = [](std::string_view seconds) {
-    return events_where(fmt::format("SELECT 0L, 0L, timestamp_seconds(explode), 0L FROM (SELECT explode(array({})) AS explode)", seconds));
+    return events_where(fmt::format(
+        "SELECT 0L, 0L, timestamp_seconds(explode), 0L FROM (SELECT explode(array({})) AS explode)", seconds));
   };
   RunningQuery running("SELECT t, count(*) FROM a GROUP BY t", OutputMode::append);
   CHECK(running.step({at("20.0, 40.0009")}).empty());
@@ -244,7 +259,8 @@ TEST_CASE("a row is late by the watermark of the batch before, which is in milli
 
 TEST_CASE("each batch has its own time and its own random numbers") {
   const TablePtr row = RandomEvents{5, 1, 2}.batches(0, 1);
-  RunningQuery recent("SELECT t, unix_seconds(now()) FROM (SELECT t, count(*) FROM raw GROUP BY t) WHERE t > now()", OutputMode::complete);
+  RunningQuery recent("SELECT t, unix_seconds(now()) FROM (SELECT t, count(*) FROM raw GROUP BY t) WHERE t > now()",
+                      OutputMode::complete);
   recent.options.environment.now = 7 * kSecond;
   CHECK(recent.step({row}).at(0).ends_with("|7"));
   recent.options.environment.now = 1000 * kSecond;
@@ -310,14 +326,30 @@ TEST_CASE("the states of aggregate functions are as they were") {
     const sql::Attribute column = sql::new_attribute("state", made->type);
     const PlanPtr states = sql::make_plan(sql::node::Aggregate{{}, {{column, made}}}, plan->inputs);
     const bool is_sketch = made->type.child().is(sql::TypeId::binary);
-    const sql::ExprPtr shown = is_sketch ? sql::bind_call("hash", {sql::reference(column)}, {}) : sql::reference(column);
-    return fmt::format("{} {}", made->type.name(), lines_of(sql::make_plan(sql::node::Project{{sql::named("", shown)}}, {states}))[0]);
+    const sql::ExprPtr shown =
+        is_sketch ? sql::bind_call("hash", {sql::reference(column)}, {}) : sql::reference(column);
+    return fmt::format("{} {}", made->type.name(),
+                       lines_of(sql::make_plan(sql::node::Project{{sql::named("", shown)}}, {states}))[0]);
   };
   CHECK(sql::kAggregateStateFormat == 1);
-  const std::map<std::string, std::string> layouts{
-      {"count(n)", ""}, {"sum(n)", ""}, {"avg(n)", ""}, {"sum(n * 1.5)", ""}, {"min(s)", ""}, {"max(n)", ""}, {"first(s)", ""},
-      {"max_by(s, n)", ""}, {"bit_or(n)", ""}, {"stddev(n)", ""}, {"kurtosis(n)", ""}, {"corr(n, -n)", ""}, {"collect_list(s)", ""},
-      {"collect_set(s)", ""}, {"median(n)", ""}, {"mode(n)", ""}, {"approx_count_distinct(s)", ""}, {"approx_percentile(n, 0.5)", ""}};
+  const std::map<std::string, std::string> layouts{{"count(n)", ""},
+                                                   {"sum(n)", ""},
+                                                   {"avg(n)", ""},
+                                                   {"sum(n * 1.5)", ""},
+                                                   {"min(s)", ""},
+                                                   {"max(n)", ""},
+                                                   {"first(s)", ""},
+                                                   {"max_by(s, n)", ""},
+                                                   {"bit_or(n)", ""},
+                                                   {"stddev(n)", ""},
+                                                   {"kurtosis(n)", ""},
+                                                   {"corr(n, -n)", ""},
+                                                   {"collect_list(s)", ""},
+                                                   {"collect_set(s)", ""},
+                                                   {"median(n)", ""},
+                                                   {"mode(n)", ""},
+                                                   {"approx_count_distinct(s)", ""},
+                                                   {"approx_percentile(n, 0.5)", ""}};
   for (const auto& [call, layout] : layouts) CHECK(call + ": " + state(call) == call + ": " + layout);
 }
 

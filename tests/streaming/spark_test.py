@@ -1,4 +1,4 @@
-"""Each batch of a streaming query gives Spark's rows, watermark, late rows and state. Arguments pick queries by name."""
+"""Each batch of a streaming query gives Spark's rows, watermark, late rows and state. Arguments name queries."""
 
 import json
 import sys
@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import event_streams
+
 from harness import session
 
 

@@ -12,7 +12,8 @@ namespace {
 
 /// The wrapped call travels as its wrapper's value, where the optimizer leaves it alone.
 Value wrapped(const ExprPtr& call) {
-  const SharedBytes bytes = serial::to_bytes(call);
+  const SharedBytes encoded = serial::to_bytes(call);
+  const ByteSpan bytes = encoded.bytes();
   return Value::of_text({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
@@ -62,7 +63,8 @@ class StateAggregator final : public Aggregator {
 };
 
 Evaluator compile_finish_state(const Expr& call, const Compiler& compiler) {
-  const auto finish = [inner = unwrapped(call), &environment = compiler.environment()](Arguments args, std::size_t rows) {
+  const auto finish = [inner = unwrapped(call), &environment = compiler.environment()](Arguments args,
+                                                                                       std::size_t rows) {
     const std::unique_ptr<Aggregator> aggregator = function_of(*inner).aggregator(*inner, environment);
     std::vector<std::uint32_t> groups(rows);
     std::ranges::iota(groups, 0U);
@@ -101,7 +103,10 @@ ExprPtr finish_state(const ExprPtr& call, const ExprPtr& state) {
 
 bool ignores_order(const Expr& call) {
   if (call.name == "state_of") return ignores_order(*unwrapped(call));
-  return std::ranges::contains(std::initializer_list<std::string_view>{"count", "sum", "avg", "min", "max", "stddev_samp", "stddev_pop", "var_samp", "var_pop", "approx_count_distinct"}, call.name);
+  return std::ranges::contains(
+      std::initializer_list<std::string_view>{"count", "sum", "avg", "min", "max", "stddev_samp", "stddev_pop",
+                                              "var_samp", "var_pop", "approx_count_distinct"},
+      call.name);
 }
 
 void add_aggregate_state_functions(Functions& functions) {

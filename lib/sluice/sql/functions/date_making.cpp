@@ -74,7 +74,8 @@ Int128 time_micros(int32_t hours, int32_t minutes, int64_t micros) {
 void add_clock_functions(Functions& functions) {
   const auto now_as = [](TypeId type) {
     return [type](CallSite& site) {
-      return cast_to(make_call("query_time", TypeId::timestamp, {}, false, Value::of_integer(site.environment.now)), type);
+      return cast_to(make_call("query_time", TypeId::timestamp, {}, false, Value::of_integer(site.environment.now)),
+                     type);
     };
   };
   const auto constant = [](const Expr& call, const Compiler& compiler) {

@@ -52,7 +52,8 @@ std::int64_t duration_argument(const CallSite& site, std::size_t index) {
   const std::optional<Interval> interval = parse_interval(given.text());
   if (!interval) fail("CANNOT_PARSE_INTERVAL", fmt::format("'{}' is no duration, as '10 minutes' is", given.text()));
   if (interval->months != 0)
-    fail_mismatch(site, "VALUE_OUT_OF_RANGE", fmt::format("months differ in length, so give '{}' in days", given.text()));
+    fail_mismatch(site, "VALUE_OUT_OF_RANGE",
+                  fmt::format("months differ in length, so give '{}' in days", given.text()));
   return bounded_micros(Int128{interval->days} * kMicrosPerDay + interval->microseconds);
 }
 
@@ -65,8 +66,7 @@ ExprPtr bind_time_window(CallSite& site) {
   if (slide > length) fail_mismatch(site, "PARAMETER_CONSTRAINT_VIOLATION", "its slide cannot exceed its length");
   if (offset >= slide || offset <= -slide)
     fail_mismatch(site, "PARAMETER_CONSTRAINT_VIOLATION", "its start time must be shorter than its slide");
-  return make_call("window", window_type(time->type), {time}, false,
-                   spacing_value({length, slide, offset}));
+  return make_call("window", window_type(time->type), {time}, false, spacing_value({length, slide, offset}));
 }
 
 ExprPtr bind_session_window(CallSite& site) {
@@ -133,15 +133,17 @@ Kernel shifting(const Type& type, std::int64_t shift) {
 }
 
 Evaluator compile_window_from(const Expr& call, const Compiler& compiler) {
-  return compiler.apply(call, [type = call.type, end = shifting(call.type.child(), spacing_of(call).length)](
-                                  Arguments args, std::size_t rows) -> VectorPtr {
-    return make_struct(type, std::vector{args[0], end(args, rows)}, rows);
-  });
+  return compiler.apply(call,
+                        [type = call.type, end = shifting(call.type.child(), spacing_of(call).length)](
+                            Arguments args, std::size_t rows) -> VectorPtr {
+                          return make_struct(type, std::vector{args[0], end(args, rows)}, rows);
+                        });
 }
 
 Evaluator compile_session_window(const Expr& call, const Compiler& compiler) {
-  return compiler.apply(
-      call, [type = call.type](Arguments args, std::size_t rows) -> VectorPtr { return make_struct(type, args, rows); });
+  return compiler.apply(call, [type = call.type](Arguments args, std::size_t rows) -> VectorPtr {
+    return make_struct(type, args, rows);
+  });
 }
 
 Evaluator compile_window_time(const Expr& call, const Compiler& compiler) {
@@ -167,7 +169,8 @@ WindowSpacing spacing_of(const Expr& call) {
 }
 
 Value spacing_value(const WindowSpacing& spacing) {
-  return Value::of_list({Value::of_integer(spacing.length), Value::of_integer(spacing.slide), Value::of_integer(spacing.offset)});
+  return Value::of_list(
+      {Value::of_integer(spacing.length), Value::of_integer(spacing.slide), Value::of_integer(spacing.offset)});
 }
 
 ExprPtr window_start(const ExprPtr& window) { return window_field(window, 0); }
@@ -183,9 +186,10 @@ void add_time_window_functions(Functions& functions) {
     function.infallible = function.name != "window_starts";
     functions.push_back(std::move(function));
   };
-  functions.push_back(rewritten("window(time, length[, slide[, start_time]])",
-                                "The start and end of each window that holds the time, with a copy of the row for each.",
-                                2, 4, bind_time_window));
+  functions.push_back(
+      rewritten("window(time, length[, slide[, start_time]])",
+                "The start and end of each window that holds the time, with a copy of the row for each.", 2, 4,
+                bind_time_window));
   add(rewritten("session_window(time, gap)",
                 "From the time until the gap has passed. Grouping by it merges the sessions that touch.", 2, 2,
                 bind_session_window),

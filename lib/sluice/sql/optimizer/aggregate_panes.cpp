@@ -36,7 +36,8 @@ PlanPtr by_panes(const PlanPtr& plan, const PlanPtr& copies, const Environment& 
   const WindowSpacing spacing = spacing_of(*generate.rows);
   const std::int64_t pane = std::gcd(spacing.length, spacing.slide);
   const Value panes = spacing_value({pane, pane, spacing.offset % pane});
-  generate.rows = with_args(generate.rows, {key_for(make_call("window_start", time->type, {time}, false, panes), lower)});
+  generate.rows =
+      with_args(generate.rows, {key_for(make_call("window_start", time->type, {time}, false, panes), lower)});
   PlanPtr rows = make_plan(std::move(lower), {filtered(copies->inputs[0], {predicate("isnotnull", {time})})});
   rows = make_plan(std::move(upper), {make_plan(std::move(generate), {rows})});
   return selected(rows, plan->output, results);
@@ -48,10 +49,12 @@ PlanPtr aggregate_panes(const PlanPtr& plan, const Environment& environment) {
   return rewrite_plan(plan, [&](const PlanPtr& part) {
     if (part->as<node::Aggregate>() == nullptr || !is_deterministic_node(*part)) return part;
     PlanPtr below = part->inputs[0];
-    while (below->as<node::Project>() != nullptr && std::ranges::all_of(below->as<node::Project>()->columns, is_passed_on))
+    while (below->as<node::Project>() != nullptr &&
+           std::ranges::all_of(below->as<node::Project>()->columns, is_passed_on))
       below = below->inputs[0];
     const auto* generate = below->as<node::Generate>();
-    const bool slides = generate != nullptr && generate->rows->is_call("window_starts") && is_deterministic_node(*below);
+    const bool slides =
+        generate != nullptr && generate->rows->is_call("window_starts") && is_deterministic_node(*below);
     return slides ? by_panes(part, below, environment) : part;
   });
 }

@@ -40,7 +40,8 @@ PlanPtr by_merged_sessions(const PlanPtr& plan, std::size_t position, const Envi
   };
   const ExprPtr reach = running_max(end, {.end = WindowFrame::Bound::offset, .end_offset = integer_literal(-1)});
   const ExprPtr opens = call("or", {call("isnull", {reach}), call(">", {start, reach})});
-  const ExprPtr opening = running_max(only_if(opens, start), {.by_range = true, .end = WindowFrame::Bound::current_row});
+  const ExprPtr opening =
+      running_max(only_if(opens, start), {.by_range = true, .end = WindowFrame::Bound::current_row});
 
   aggregate.keys.push_back(pass_on(attribute_of(*opening)));
   const Attribute closing = new_attribute("end", end->type);

@@ -46,8 +46,8 @@ class DeduplicationStep final : public Step {
     const ExprPtr first = sql::reference(time.attribute);
     layout_.columns = {time.attribute};
     // Spark takes a null for the start of 1970.
-    layout_.moment =
-        plans::or_else(sql::shifted_micros(first->type.is_timestamp() ? first : sql::window_end(first), delay), bigint(delay));
+    layout_.moment = plans::or_else(
+        sql::shifted_micros(first->type.is_timestamp() ? first : sql::window_end(first), delay), bigint(delay));
   }
 
   [[nodiscard]] PlanPtr first_of_unseen_keys(const PlanPtr& rows, const Segments& state, MicroBatch& batch) const {

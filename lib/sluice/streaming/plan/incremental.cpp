@@ -33,7 +33,8 @@ class StepMaker {
   StepPtr make(const PlanPtr& plan) {
     StepSite site{plan, {}, mode_};
     if (const StreamTablePtr stream = stream_of(*plan))
-      return source_step(std::move(site), static_cast<std::size_t>(std::ranges::find(sources_, stream) - sources_.begin()));
+      return source_step(std::move(site),
+                         static_cast<std::size_t>(std::ranges::find(sources_, stream) - sources_.begin()));
     const auto* limit = plan->as<node::Limit>();
     if (limit != nullptr && !limit->count && limit->offset == 0) return make(plan->inputs[0]);
 
@@ -94,7 +95,8 @@ IncrementalPlan::IncrementalPlan(Context& context, PlanPtr analyzed, OutputMode 
       state.sources.push_back(stream);
   });
   state.root = StepMaker(state.sources, mode).make(prepare(state.analyzed));
-  if (!state.root) sql::fail("WRITE_STREAM_NOT_ALLOWED", "the query's rows do not depend on a stream; write it as a table");
+  if (!state.root)
+    sql::fail("WRITE_STREAM_NOT_ALLOWED", "the query's rows do not depend on a stream; write it as a table");
   if (mode == OutputMode::complete && !state.root->revises())
     sql::fail("STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION",
               "complete mode needs an aggregation, as it would otherwise keep every row; use append mode");
@@ -118,7 +120,8 @@ std::string IncrementalPlan::signature() const {
 bool IncrementalPlan::has_work_without_rows(const Marks& marks) const {
   bool found = false;
   for_each_step(*state_->root, [&](const Step& step) {
-    found |= step.evicts() && step.watermark(mark_in(marks, kNextWatermark)) > step.watermark(mark_in(marks, kLastWatermark));
+    found |= step.evicts() &&
+             step.watermark(mark_in(marks, kNextWatermark)) > step.watermark(mark_in(marks, kLastWatermark));
   });
   return found;
 }
@@ -127,13 +130,20 @@ BatchOutcome IncrementalPlan::run(std::span<const sql::TablePtr> inputs, StateSt
                                   const sql::QueryOptions& options, FunctionRef<void(const PlanPtr&)> write) const {
   if (inputs.size() != state_->sources.size()) throw InternalError("a batch must have an input for each source");
   Marks next = marks;  // a batch that fails leaves them as they were
-  MicroBatch batch{state_->context, inputs, state, next, options, mark_in(marks, kBatches),
-                   mark_in(marks, kNextWatermark), mark_in(marks, kLastWatermark)};
+  MicroBatch batch{state_->context,
+                   inputs,
+                   state,
+                   next,
+                   options,
+                   mark_in(marks, kBatches),
+                   mark_in(marks, kNextWatermark),
+                   mark_in(marks, kLastWatermark)};
   batch.outcome.input_rows.resize(inputs.size());
 
   const Attributes& columns = state_->analyzed->output;
   const PlanPtr rows = state_->root->run(batch);
-  write(rows ? sql::make_plan(node::Project{plans::passed_on(columns)}, {batch.finished(rows)}) : plans::no_rows(columns));
+  write(rows ? sql::make_plan(node::Project{plans::passed_on(columns)}, {batch.finished(rows)})
+             : plans::no_rows(columns));
   for (const std::function<void()>& work : batch.once_written) work();
 
   next[kBatches] = batch.number + 1;

@@ -38,10 +38,12 @@ class JoinStep final : public Step {
  public:
   explicit JoinStep(StepSite site)
       : Step(std::move(site)), node_(*plan()->as<node::Join>()), sides_{side_of(0, "left"), side_of(1, "right")} {
-    if (mode() != OutputMode::append) refuse_in_stream("a join of two streams in update or complete mode", "use append mode");
+    if (mode() != OutputMode::append)
+      refuse_in_stream("a join of two streams in update or complete mode", "use append mode");
     const std::string kind = fmt::format("a {} join of two streams", sql::name_of(node_.type));
     if (node_.type > JoinType::semi) refuse_in_stream(kind, "only inner, outer and semi joins are");
-    if (!find_keys()) refuse_in_stream("a join of two streams with no equality between them", "add one to its condition");
+    if (!find_keys())
+      refuse_in_stream("a join of two streams with no equality between them", "add one to its condition");
     if (!sides_[0].lead) find_time_range();
     if (node_.type != JoinType::inner && !sides_[node_.type == JoinType::right ? 1 : 0].lead)
       refuse_in_stream(kind + " that keeps its rows for ever",
@@ -67,13 +69,16 @@ class JoinStep final : public Step {
 
   [[nodiscard]] PlanPtr run(MicroBatch& batch) const override {
     const std::array arrived{input(0).run(batch), input(1).run(batch)};
-    std::array state{Segments(batch, sides_[0].rows, horizon(0, batch)), Segments(batch, sides_[1].rows, horizon(1, batch))};
+    std::array state{Segments(batch, sides_[0].rows, horizon(0, batch)),
+                     Segments(batch, sides_[1].rows, horizon(1, batch))};
     for (std::size_t side = 0; side < 2; ++side) {
-      const PlanPtr rows = batch.without_late_rows(arrived[side], sides_[side].arrival, watermark(batch.last_watermark));
+      const PlanPtr rows =
+          batch.without_late_rows(arrived[side], sides_[side].arrival, watermark(batch.last_watermark));
       state[side].add(with_ids(rows, side, batch));
     }
     OperatorProgress& progress = batch.outcome.operators.emplace_back("symmetricHashJoin");
-    const PlanPtr rows = node_.type == JoinType::semi ? run_semi(state, batch, progress) : run_pairs(state, batch, progress);
+    const PlanPtr rows =
+        node_.type == JoinType::semi ? run_semi(state, batch, progress) : run_pairs(state, batch, progress);
     return rows ? plans::selected(rows, plan()->output) : nullptr;
   }
 
@@ -100,7 +105,8 @@ class JoinStep final : public Step {
         if (!is_of(keys[0], 0)) std::ranges::reverse(keys);
         if (!is_of(keys[0], 0) || !is_of(keys[1], 1)) continue;
         found = true;
-        if (sides_[0].lead || !keys[timed]->is_column() || !input(timed).event_times().contains(keys[timed]->id)) continue;
+        if (sides_[0].lead || !keys[timed]->is_column() || !input(timed).event_times().contains(keys[timed]->id))
+          continue;
         for (std::size_t side = 0; side < 2; ++side) {
           sides_[side].expiry = moment_of(keys[side]);
           sides_[side].lead = 0;
@@ -166,7 +172,8 @@ class JoinStep final : public Step {
 
   [[nodiscard]] PlanPtr run_semi(States& state, MicroBatch& batch, OperatorProgress& progress) const {
     Segments matched(batch, *sides_[0].matched, horizon(0, batch));
-    const PlanPtr first_time = match_keys(JoinType::anti, new_matches(JoinType::semi, state), sides_[0].id(), matched.read());
+    const PlanPtr first_time =
+        match_keys(JoinType::anti, new_matches(JoinType::semi, state), sides_[0].id(), matched.read());
     const PlanPtr rows = batch.keep(first_time, "join").plan;
     if (rows) matched.add(plans::selected(rows, sides_[0].matched->columns));
     evict_ids(matched, progress);
@@ -183,7 +190,8 @@ class JoinStep final : public Step {
       if (!sides_[side].matched) continue;
       Segments matched(batch, *sides_[side].matched, horizon(side, batch));
       if (pairs)
-        matched.add(sql::make_plan(node::Aggregate{plans::passed_on(sides_[side].matched->columns), {}}, {gathered_if_small(pairs)}));
+        matched.add(sql::make_plan(node::Aggregate{plans::passed_on(sides_[side].matched->columns), {}},
+                                   {gathered_if_small(pairs)}));
       const PlanPtr unmatched = match_keys(JoinType::anti, expired, sides_[side].id(), evict_ids(matched, progress));
       plans::Substitution padding;
       for (const Attribute& column : columns_of(1 - side)) padding.emplace(column.id, sql::literal(column.type, {}));

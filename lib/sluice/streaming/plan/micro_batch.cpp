@@ -7,7 +7,8 @@ namespace sluice::streaming {
 namespace {
 
 ExprPtr for_batch(const ExprPtr& expr, const MicroBatch& batch) {
-  if (expr->is_call("batch_time")) return sql::literal(expr->type, sql::Value::of_integer(batch.options.environment.now));
+  if (expr->is_call("batch_time"))
+    return sql::literal(expr->type, sql::Value::of_integer(batch.options.environment.now));
   const auto reseeded = [&batch](const sql::Value& seed) {
     return static_cast<std::int64_t>(
         mix(static_cast<std::uint64_t>(seed.integer()), static_cast<std::uint64_t>(batch.number)));
@@ -32,7 +33,8 @@ PlanPtr MicroBatch::finished(const PlanPtr& plan) const {
     return sql::rewrite(whole, [this](const ExprPtr& expr) { return for_batch(expr, *this); });
   };
   return plans::rewrite_plan(plan, [&change](const PlanPtr& part) {
-    return plans::is_deterministic_node(*part) ? part : sql::make_plan(sql::map_exprs(part->node, change), part->inputs);
+    return plans::is_deterministic_node(*part) ? part
+                                               : sql::make_plan(sql::map_exprs(part->node, change), part->inputs);
   });
 }
 

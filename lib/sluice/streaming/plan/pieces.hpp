@@ -20,7 +20,8 @@ using sql::PlanPtr;
 /// Null if a side is null whose rows it needs. `right` is not null unless it is an inner, semi or anti join.
 [[nodiscard]] PlanPtr join_of(sql::JoinType type, const PlanPtr& left, const PlanPtr& right, const ExprPtr& condition);
 /// The semi or anti join on these `keys` of `rows` and the first columns of `others`, in which nulls are equal.
-[[nodiscard]] PlanPtr match_keys(sql::JoinType type, const PlanPtr& rows, const Attributes& keys, const PlanPtr& others);
+[[nodiscard]] PlanPtr match_keys(sql::JoinType type, const PlanPtr& rows, const Attributes& keys,
+                                 const PlanPtr& others);
 /// In one partition if it is expected to be small, so that grouping it takes no shuffle.
 [[nodiscard]] PlanPtr gathered_if_small(const PlanPtr& plan);
 

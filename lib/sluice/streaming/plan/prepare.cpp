@@ -12,7 +12,8 @@ namespace {
 
 std::size_t count_stream_scans(const PlanPtr& plan) {
   std::size_t count = 0;
-  plans::for_each_plan(plan, [&count](const PlanPtr& part) { count += part->inputs.empty() && is_streaming(part) ? 1 : 0; });
+  plans::for_each_plan(plan,
+                       [&count](const PlanPtr& part) { count += part->inputs.empty() && is_streaming(part) ? 1 : 0; });
   return count;
 }
 
@@ -35,8 +36,9 @@ PlanPtr with_batch_times(const PlanPtr& plan) {
   const auto change = [](const ExprPtr& expr) {
     return expr->is_call("query_time") ? sql::make_call("batch_time", expr->type, {}, false, expr->value) : expr;
   };
-  return sql::make_plan(sql::map_exprs(plan->node, [&change](const ExprPtr& whole) { return sql::rewrite(whole, change); }),
-                        plan->inputs);
+  return sql::make_plan(
+      sql::map_exprs(plan->node, [&change](const ExprPtr& whole) { return sql::rewrite(whole, change); }),
+      plan->inputs);
 }
 
 void add_strict_columns(const ExprPtr& expr, Exprs& columns) {
@@ -71,7 +73,8 @@ PlanPtr with_event_time_as_key(const PlanPtr& plan, node::Aggregate aggregate) {
   const PlanPtr& input = plan->inputs[0];
   const EventTimes times = event_times_in(input);
   if (!only_moment(input->output, times, "a deduplication"))
-    refuse_in_stream("dropDuplicatesWithinWatermark with no event time", "call withWatermark first, and keep its column");
+    refuse_in_stream("dropDuplicatesWithinWatermark with no event time",
+                     "call withWatermark first, and keep its column");
   const Attribute& time = *std::ranges::find(input->output, times.begin()->first, &Attribute::id);
   aggregate.keys.push_back(sql::named(time.name, sql::reference(time)));
   return plans::selected(sql::make_plan(std::move(aggregate), {input}), plan->output);
@@ -85,15 +88,16 @@ PlanPtr prepare_node(const PlanPtr& plan) {
   if (aggregate == nullptr) return plan;
   if (!is_streaming(plan)) return plans::merge_sessions(plan, {});
   if (aggregate->purpose == grouping && !plans::session_key(*plan)) return plan;
-  return sql::make_plan(node::Limit{}, {aggregate->purpose == deduplication_within_watermark
-                                            ? with_event_time_as_key(plan, *aggregate)
-                                            : plan});
+  return sql::make_plan(
+      node::Limit{},
+      {aggregate->purpose == deduplication_within_watermark ? with_event_time_as_key(plan, *aggregate) : plan});
 }
 
 }  // namespace
 
 PlanPtr prepare(const PlanPtr& analyzed) {
-  PlanPtr plan = plans::rewrite_plan(without_subqueries(analyzed), [](const PlanPtr& part) { return prepare_node(with_batch_times(part)); });
+  PlanPtr plan = plans::rewrite_plan(without_subqueries(analyzed),
+                                     [](const PlanPtr& part) { return prepare_node(with_batch_times(part)); });
   plan = plans::group_windows_by_start(plans::push_predicates(plans::narrow_outer_joins(plan)));
   return plans::collapse_projections(plans::prune_columns(plan));
 }

@@ -12,7 +12,8 @@ class SessionsStep final : public Step {
       sql::fail("STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION",
                 "a session's bounds change as it grows, so it cannot be updated; use append or complete mode");
     if (groups_.layout().moment && !event_times().contains(groups_.keys()[key_].id))
-      refuse_in_stream("grouping by an event time and by a session of another time", "make the session of the event time");
+      refuse_in_stream("grouping by an event time and by a session of another time",
+                       "make the session of the event time");
   }
 
   [[nodiscard]] std::string signature() const override {

@@ -41,8 +41,9 @@ class StatelessStep final : public Step {
   void check_join(const node::Join& join) const {
     const std::size_t table = inputs()[0] ? 1 : 0;
     if (plans::keeps_unmatched(join.type, table) || (table == 0 && join.type == sql::JoinType::semi))
-      refuse_in_stream(fmt::format("a {} join with a table on the {}", sql::name_of(join.type), table == 0 ? "left" : "right"),
-                       "what becomes of the table's rows depends on rows that are yet to come");
+      refuse_in_stream(
+          fmt::format("a {} join with a table on the {}", sql::name_of(join.type), table == 0 ? "left" : "right"),
+          "what becomes of the table's rows depends on rows that are yet to come");
   }
 
   void check_union() const {

@@ -55,7 +55,8 @@ class TimeSum {
 
   bool add_constant(const ExprPtr& expr, int sign) {
     const sql::Type& type = expr->type;
-    const sql::Value value = sql::evaluate_constant(type.is_numeric() ? sql::cast_to(expr, sql::TypeId::timestamp) : expr, {});
+    const sql::Value value =
+        sql::evaluate_constant(type.is_numeric() ? sql::cast_to(expr, sql::TypeId::timestamp) : expr, {});
     if (value.is_null()) return false;
     if (type.is(sql::TypeId::interval)) {
       constant += sign * (Int128{value.interval().days} * sql::kMicrosPerDay + value.interval().microseconds);
