@@ -14,6 +14,8 @@ namespace sluice::connect {
 /// A DataType.
 [[nodiscard]] sql::Type type_of(Message type);
 void write_type(const sql::Type& type, Draft into);
+/// As write_type() of a struct of its columns, with their metadata.
+void write_schema(const sql::DataFrame& frame, Draft into);
 /// A schema as the client spells it, in DDL or in JSON.
 [[nodiscard]] sql::Schema schema_of_text(std::string_view text);
 

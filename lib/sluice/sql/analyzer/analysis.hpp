@@ -55,7 +55,9 @@ struct Analysis {
   std::vector<CommonTable*> common_tables = {};
   std::vector<NamedHint> hints = {};
   Lineage lineage = {};
-  std::vector<PlanPtr> frames = {};
+  /// The DataFrames that are part of the plan so far.
+  std::vector<Analyzed> frames = {};
+  std::uint64_t version = 0;
   std::size_t copied_nodes = 0;
   unsigned failed_readings = 0;
 };
@@ -152,7 +154,8 @@ struct TracedOrigin {
                                              std::span<const syntax::RelationPtr> inputs);
 [[nodiscard]] Analyzed combine(Analysis& analysis, const rel::SetOperation& operation, const Analyzed& left,
                                const Analyzed& right);
-[[nodiscard]] Analyzed distinct(const Analyzed& input);
+[[nodiscard]] Analyzed distinct(const Analyzed& input,
+                                node::Aggregate::Purpose purpose = node::Aggregate::Purpose::deduplication);
 [[nodiscard]] Analyzed analyze_drop_duplicates(Analysis& analysis, const rel::DropDuplicates& drop,
                                                const Analyzed& input);
 /// As common_type(), but a string goes with nothing else.

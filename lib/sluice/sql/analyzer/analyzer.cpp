@@ -82,6 +82,7 @@ AnalyzedPtr analyze(const syntax::RelationPtr& query, Catalog& catalog, const En
   analyzer::Analysis analysis{catalog, environment};
   Analyzed analyzed = analyzer::analyze_relation(analysis, *query);
   analyzed.lineage = std::make_shared<const analyzer::Lineage>(std::move(analysis.lineage));
+  analyzed.version = analysis.version;
   return std::make_shared<const Analyzed>(std::move(analyzed));
 }
 
@@ -102,6 +103,18 @@ AnalyzedPtr analyzed_of(PlanPtr plan, syntax::Name qualifier) {
   analyzer::ScopePtr scope = analyzer::share({analyzer::bindings_of(plan->output, shared)});
   return std::make_shared<const Analyzed>(std::move(plan), std::move(scope), JoinHint::none,
                                           std::make_shared<const analyzer::Lineage>());
+}
+
+AnalyzedPtr standing_in_for(const Analyzed& like, PlanPtr plan) {
+  Analyzed stored = analyzer::with_columns_of(std::move(plan), like.scope->columns);
+  stored.hint = like.hint;
+  stored.lineage = like.lineage;
+  return std::make_shared<const Analyzed>(std::move(stored));
+}
+
+std::string_view metadata_of(const Analyzed& frame, std::size_t position) {
+  const std::shared_ptr<const std::string>& metadata = frame.scope->columns[position].metadata;
+  return metadata ? std::string_view(*metadata) : std::string_view();
 }
 
 PlanPtr scan_of(TablePtr table) {

@@ -24,6 +24,8 @@ struct Analyzed {
   JoinHint hint = JoinHint::none;
   /// The DataFrames that it was made from.
   std::shared_ptr<const analyzer::Lineage> lineage = {};
+  /// Of the tables and views that it names itself, and not through another DataFrame. It is 0 if there are none.
+  std::uint64_t version = 0;
 };
 
 using AnalyzedPtr = std::shared_ptr<const Analyzed>;
@@ -36,6 +38,8 @@ class Catalog {
     PlanPtr plan;
     /// Its full name, any end of which may qualify its columns.
     syntax::Name qualifier;
+    /// Changes when its definition does, or a view, a cache or a file under it.
+    std::uint64_t version = 0;
   };
 
   virtual ~Catalog() = default;
@@ -57,6 +61,10 @@ class Catalog {
 
 /// A plan that was made by other means, as a relation.
 [[nodiscard]] AnalyzedPtr analyzed_of(PlanPtr plan, syntax::Name qualifier = {});
+/// Another plan with the rows of `like`, in its place. Columns that were taken from `like` or its inputs still apply.
+[[nodiscard]] AnalyzedPtr standing_in_for(const Analyzed& like, PlanPtr plan);
+/// The JSON that an alias gave the column at that position, or "".
+[[nodiscard]] std::string_view metadata_of(const Analyzed& frame, std::size_t position);
 /// Of all its fields.
 [[nodiscard]] PlanPtr scan_of(TablePtr table);
 

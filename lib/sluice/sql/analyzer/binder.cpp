@@ -37,6 +37,7 @@ ExprPtr Binder::bind(const syntax::Expression& expression) {
       [&](const expr::Call& written) { return bind_call(expression, written); },
       [&](const expr::Cast& cast) { return explicit_cast(operand(), cast.type, cast.is_try); },
       [&](const expr::Subscript&) { return bind_subscript(expression); },
+      [&](const expr::UpdateField& update) { return bind_update(expression, update); },
       [&](const expr::Subquery& subquery) { return bind_subquery(expression, subquery); },
       [&](const expr::Udf& udf) { return bind_udf(udf, expression); },
       [&](const expr::Alias& alias) {
@@ -176,14 +177,19 @@ Term Binder::find_named(const syntax::Expression& expression, const syntax::Name
 }
 
 Term Binder::find_bound(const syntax::Expression& expression, const expr::BoundColumn& column) {
-  Match match = find_in(*column.frame->scope, column.name);
-  if (match.binding == nullptr) fail_unresolved(column.name, column.frame->scope->columns);
+  const Scope& own = *column.frame->scope;
+  Match match = column.position ? Match{&own.columns.at(*column.position), 1} : find_in(own, column.name);
+  if (match.binding == nullptr) fail_unresolved(column.name, own.columns);
   const auto origins = trace_origin(analysis_.lineage, *column.frame, match.binding->origin);
   for (const ScopePtr& scope : scopes_in_sight()) {
     for (const Bindings* bindings : {&scope->columns, &scope->hidden}) {
       const TracedOrigin* chosen = nullptr;
       for (const TracedOrigin& traced : origins) {
-        const auto found = std::ranges::find(*bindings, traced.origin, &Binding::origin);
+        // Seeking each column of a wide DataFrame from the start would take quadratic time.
+        const bool in_place = column.position && *column.position < bindings->size() &&
+                              (*bindings)[*column.position].origin == traced.origin;
+        const auto found = in_place ? bindings->begin() + static_cast<std::ptrdiff_t>(*column.position)
+                                    : std::ranges::find(*bindings, traced.origin, &Binding::origin);
         if (found == bindings->end()) continue;
         if (chosen == nullptr) {
           chosen = &traced;

@@ -83,6 +83,8 @@ class Binder {
   // stars.cpp
   std::vector<Term> expand_star(const expr::Star& star);
   std::vector<Term> star_of(const syntax::Name& qualifier);
+  std::vector<Term> columns_of(const std::shared_ptr<const Analyzed>& frame);
+  ExprPtr bind_update(const syntax::Expression& expression, const expr::UpdateField& update);
 
   // calls.cpp
   ExprPtr bind_call(const syntax::Expression& expression, const expr::Call& written);

@@ -133,6 +133,8 @@ std::optional<rel::Repartition> repartition_of(const rel::Hint& hint) {
   for (const syntax::ExpressionPtr& parameter : hint.parameters) {
     if (const std::optional<std::int64_t> count = int_literal(*parameter); count > 0 && parameter == hint.parameters[0])
       repartition.partitions = static_cast<std::uint32_t>(*count);
+    else if (parameter->as<expr::BoundColumn>() != nullptr)
+      repartition.keys.push_back({parameter});
     else
       repartition.keys.push_back(
           {syntax::make_expression(expr::Column{name_in_hint(hint, *parameter)}, {}, parameter->offset)});

@@ -87,6 +87,10 @@ class Speller {
             },
             [&](const expr::Subscript&) { return fmt::format("{}[{}]", args[0], args[1]); },
             [&](const expr::Alias& alias) { return fmt::format("{} AS {}", args[0], fmt::join(alias.names, ", ")); },
+            [&](const expr::UpdateField&) {
+              return fmt::format("update_fields({}, {})", args[0],
+                                 args.size() == 1 ? "dropfield()" : "WithField(" + args[1] + ")");
+            },
             [&](const expr::Lambda& lambda) {
               return fmt::format("lambdafunction({}, {})", args[0],
                                  fmt::join(Names(lambda.parameters.size(), "namedlambdavariable()"), ", "));

@@ -10,15 +10,21 @@ namespace {
 
 using Origins = std::vector<TracedOrigin>;
 
-/// Plans that share any column share a leaf, as only renew() copies leaves.
-bool shares_a_leaf(const PlanPtr& plan, const std::vector<PlanPtr>& others) {
+/// Plans that share any column share a leaf, as only renew() copies leaves. A cache has a leaf of its own, but keeps
+/// the origins of its columns.
+bool overlaps(const Analyzed& frame, const std::vector<Analyzed>& others) {
   if (others.empty()) return false;
   std::unordered_set<const Plan*> leaves;
-  for_each_plan(plan, [&leaves](const Plan& part) {
+  for_each_plan(frame.plan, [&leaves](const Plan& part) {
     if (part.inputs.empty()) leaves.insert(&part);
   });
+  std::unordered_set<ColumnId> origins;
+  for (const Binding& binding : frame.scope->columns) origins.insert(binding.origin);
   bool shared = false;
-  for (const PlanPtr& other : others) for_each_plan(other, [&](const Plan& part) { shared |= leaves.contains(&part); });
+  for (const Analyzed& other : others) {
+    for_each_plan(other.plan, [&](const Plan& part) { shared |= leaves.contains(&part); });
+    for (const Binding& binding : other.scope->columns) shared |= origins.contains(binding.origin);
+  }
   return shared;
 }
 
@@ -27,8 +33,7 @@ Bindings renewed_bindings(const Bindings& bindings, RenewedIds& ids) {
   for (const Binding& binding : bindings) {
     Attribute attribute = attribute_of(*binding.column);
     attribute.id = ids.at(attribute.id);
-    copies.push_back(
-        {reference(attribute), ids.try_emplace(binding.origin, attribute.id).first->second, binding.qualifier});
+    copies.emplace_back(binding.as(attribute)).origin = ids.try_emplace(binding.origin, attribute.id).first->second;
   }
   return copies;
 }
@@ -62,14 +67,14 @@ Analyzed analyze_frame(Analysis& analysis, const Analyzed& frame) {
   if (lineage.steps > kMostSteps)
     refuse(fmt::format("a chain of over {} DataFrame calls without a checkpoint", kMostSteps));
   Analyzed used = frame;
-  if (shares_a_leaf(frame.plan, analysis.frames)) {
+  if (overlaps(frame, analysis.frames)) {
     check_size(analysis, frame.plan, true);
     used.plan = renew(frame.plan, source.ids);
     used.scope =
         share({renewed_bindings(frame.scope->columns, source.ids), renewed_bindings(frame.scope->hidden, source.ids)});
   }
   lineage.renews |= frame.lineage->renews || !source.ids.empty();
-  analysis.frames.push_back(used.plan);
+  analysis.frames.push_back(used);
   return used;
 }
 
@@ -108,7 +113,7 @@ Analyzed analyze_drop(Analysis& analysis, const rel::Drop& drop, const Analyzed&
   Bindings kept = input.scope->columns;
   for (const syntax::ExpressionPtr& written : drop.columns) {
     const auto* column = written->as<expr::Column>();
-    if (column == nullptr) {
+    if (column == nullptr || drop.one_each) {
       if (const Binding* bound = binder.find(*written).binding)
         std::erase_if(kept, [bound](const Binding& each) { return each.origin == bound->origin; });
       continue;
@@ -137,7 +142,7 @@ Analyzed analyze_rename(Analysis& analysis, const rel::Rename& rename, const Ana
     if (name == &columns[i].name())
       selection.pass(columns[i]);
     else
-      selection.add(*name, columns[i].column);
+      selection.add(*name, columns[i].column, columns[i].metadata);
   }
   return selection.finish();
 }

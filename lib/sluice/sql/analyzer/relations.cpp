@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "sluice/base/hash.hpp"
 #include "sluice/sql/analyzer/binder.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/sources/memory_tables.hpp"
@@ -67,6 +68,7 @@ Analyzed analyze_table(Analysis& analysis, const rel::Table& table) {
   }
   if (const std::optional<Catalog::Entry> entry = analysis.catalog.find_relation(table.name)) {
     check_size(analysis, entry->plan, true);
+    analysis.version = mix(analysis.version, entry->version);
     return relation_of(renew(entry->plan),
                        entry->qualifier.empty() ? nullptr : std::make_shared<const syntax::Name>(entry->qualifier),
                        hint);

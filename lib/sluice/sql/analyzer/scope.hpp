@@ -11,10 +11,13 @@ struct Binding {
   /// It outlives the id where a column is selected twice, grouped or united. Columns of one origin are not ambiguous.
   ColumnId origin = 0;
   Qualifier qualifier = {};
+  std::shared_ptr<const std::string> metadata = {};
 
   [[nodiscard]] const std::string& name() const { return column->name; }
   /// The same column of the query, as another attribute.
-  [[nodiscard]] Binding as(const Attribute& attribute) const { return {reference(attribute), origin, qualifier}; }
+  [[nodiscard]] Binding as(const Attribute& attribute) const {
+    return {reference(attribute), origin, qualifier, metadata};
+  }
   [[nodiscard]] bool is_qualified_by(std::span<const std::string> parts) const;
 };
 

@@ -41,9 +41,10 @@ PlanPtr Selection::input_rows() const {
 
 void Selection::pass(const Binding& binding) { items_.push_back({binding.column, binding, true}); }
 
-void Selection::add(const std::string& name, const ExprPtr& value) {
+void Selection::add(const std::string& name, const ExprPtr& value, std::shared_ptr<const std::string> metadata) {
   // Grouping sets may yet make nulls of what it reads, after later items have taken it for never null.
   items_.push_back({value, binding_of(new_attribute(name, value->type))});
+  items_.back().binding.metadata = std::move(metadata);
 }
 
 void Selection::add_term(const Term& term, syntax::Offset offset) {
@@ -70,7 +71,17 @@ void Selection::add(const syntax::ExpressionPtr& item) {
   }
   has_star_ |= item->as<expr::Star>() != nullptr;
   for (const Term& term : binder_.bind_terms({&item, 1})) add_term(term, item->offset);
-  if (alias != nullptr) items_.back().is_alias = true;
+  if (alias == nullptr) return;
+  items_.back().is_alias = true;
+  items_.back().binding.metadata = metadata_for(*item);
+}
+
+std::shared_ptr<const std::string> Selection::metadata_for(const syntax::Expression& item) {
+  if (const auto* alias = item.as<expr::Alias>())
+    return alias->metadata ? std::make_shared<const std::string>(*alias->metadata) : metadata_for(*item.args[0]);
+  if (item.as<expr::Column>() == nullptr && item.as<expr::BoundColumn>() == nullptr) return nullptr;
+  const Binding* const column = binder_.find(item).binding;
+  return column != nullptr ? column->metadata : nullptr;
 }
 
 ExprPtr Selection::lateral_alias(const syntax::Name& name) {

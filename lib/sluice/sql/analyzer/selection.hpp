@@ -14,7 +14,7 @@ class Selection {
   /// A column of the input.
   void pass(const Binding& binding);
   void add(const syntax::ExpressionPtr& item);
-  void add(const std::string& name, const ExprPtr& value);
+  void add(const std::string& name, const ExprPtr& value, std::shared_ptr<const std::string> metadata = {});
 
   /// Of the clauses in `select` other than its items.
   [[nodiscard]] Analyzed finish(const rel::Select& select = {});
@@ -32,6 +32,7 @@ class Selection {
 
   [[nodiscard]] PlanPtr input_rows() const;
   void add_term(const Term& term, syntax::Offset offset);
+  [[nodiscard]] std::shared_ptr<const std::string> metadata_for(const syntax::Expression& item);
   [[nodiscard]] ExprPtr lateral_alias(const syntax::Name& name);
 
   [[nodiscard]] GroupingSets bind_keys(const rel::Select& select, Grouping& grouping);

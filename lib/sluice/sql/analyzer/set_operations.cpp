@@ -176,8 +176,8 @@ std::optional<Type> common_type_without_strings(const Type& a, const Type& b) {
   return common_type(a, b);
 }
 
-Analyzed distinct(const Analyzed& input) {
-  const PlanPtr plan = make_plan(node::Aggregate{as_keys(input.plan->output), {}}, {input.plan});
+Analyzed distinct(const Analyzed& input, node::Aggregate::Purpose purpose) {
+  const PlanPtr plan = make_plan(node::Aggregate{as_keys(input.plan->output), {}, purpose}, {input.plan});
   return {keep_columns(plan, input.plan->output), share({input.scope->columns}), input.hint};
 }
 
@@ -210,7 +210,9 @@ Analyzed analyze_set_operation(Analysis& analysis, const rel::SetOperation& oper
 }
 
 Analyzed analyze_drop_duplicates(Analysis& analysis, const rel::DropDuplicates& drop, const Analyzed& input) {
-  if (drop.columns.empty()) return distinct(input);
+  using enum node::Aggregate::Purpose;
+  const auto purpose = drop.within_watermark ? deduplication_within_watermark : deduplication;
+  if (drop.columns.empty()) return distinct(input, purpose);
   for (const std::string& name : drop.columns)
     if (std::ranges::none_of(input.scope->columns,
                              [&name](const Binding& each) { return same_name(each.name(), name); }))
@@ -226,7 +228,7 @@ Analyzed analyze_drop_duplicates(Analysis& analysis, const rel::DropDuplicates& 
           firsts.emplace_back(renewed(column), bind_call("first", {reference(column)}, analysis.environment))
               .attribute);
   }
-  const PlanPtr plan = make_plan(node::Aggregate{as_keys(keys), std::move(firsts)}, {input.plan});
+  const PlanPtr plan = make_plan(node::Aggregate{as_keys(keys), std::move(firsts), purpose}, {input.plan});
   return with_columns_of(keep_columns(plan, output), input.scope->columns);
 }
 

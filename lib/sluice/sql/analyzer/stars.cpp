@@ -1,9 +1,10 @@
-// Expands `*`, `t.*`, `a_struct.*` and their EXCEPT clauses.
+// Expands `*`, `t.*`, `a_struct.*` and their EXCEPT clauses, and rebuilds structs with other fields.
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "sluice/sql/analyzer/binder.hpp"
+#include "sluice/sql/functions/regex.hpp"
 
 namespace sluice::sql::analyzer {
 namespace {
@@ -16,6 +17,34 @@ std::vector<Term> fields_of(const ExprPtr& structure) {
   terms.reserve(fields.size());
   for (std::size_t i = 0; i < fields.size(); ++i) terms.push_back({field_of(structure, i), fields[i].name});
   return terms;
+}
+
+ExprPtr struct_of(const Binder& binder, const std::vector<Term>& fields) {
+  Exprs args;
+  for (const Term& field : fields) args.insert(args.end(), {string_literal(field.name), field.expr});
+  return binder.call("named_struct", std::move(args));
+}
+
+/// Without a `value`, the field is dropped. A null struct stays null.
+ExprPtr with_field(const Binder& binder, const ExprPtr& structure, Path path, ExprPtr value) {
+  if (!structure->type.is(TypeId::structure))
+    fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
+         fmt::format("only a struct can have the field `{}`, and this is {}", path[0], structure->type.sql()));
+  if (path.size() > 1)
+    value =
+        with_field(binder, binder.call("extract_value", {structure, string_literal(path[0])}), path.subspan(1), value);
+  std::vector<Term> fields = fields_of(structure);
+  const auto is_meant = [path](const Term& field) { return same_name(field.name, path[0]); };
+  if (!value)
+    std::erase_if(fields, is_meant);
+  else if (std::ranges::any_of(fields, is_meant))
+    std::ranges::replace_if(fields, is_meant, Term{value, path[0]});
+  else
+    fields.push_back({value, path[0]});
+  if (fields.empty()) fail("DATATYPE_MISMATCH.CANNOT_DROP_ALL_FIELDS", "a struct must keep at least one field");
+  ExprPtr updated = struct_of(binder, fields);
+  if (!structure->nullable) return updated;
+  return binder.call("if", {binder.call("isnull", {structure}), literal(updated->type, {}), updated});
 }
 
 /// Removes the terms whose paths are empty, and the fields that the other paths name.
@@ -40,9 +69,7 @@ void remove_paths(const Binder& binder, std::vector<Term>& terms, const std::vec
       inner[static_cast<std::size_t>(field - fields.begin())].push_back(path.subspan(1));
     }
     remove_paths(binder, fields, inner);
-    Exprs args;
-    for (const Term& field : fields) args.insert(args.end(), {string_literal(field.name), field.expr});
-    term = {binder.call("named_struct", std::move(args)), term.name};
+    term = {struct_of(binder, fields), term.name};
   }
   std::erase_if(terms, [](const Term& term) { return !term.expr; });
 }
@@ -71,8 +98,23 @@ std::vector<Term> Binder::star_of(const syntax::Name& qualifier) {
   return fields_of(structure);
 }
 
+std::vector<Term> Binder::columns_of(const std::shared_ptr<const Analyzed>& frame) {
+  std::vector<Term> terms;
+  for (const Binding& binding : frame->scope->columns) {
+    const syntax::Expression column{expr::BoundColumn{frame, {binding.name()}, terms.size()}};
+    terms.push_back(bind_term(column));
+    spellings_.erase(&column);
+  }
+  return terms;
+}
+
+ExprPtr Binder::bind_update(const syntax::Expression& expression, const expr::UpdateField& update) {
+  const ExprPtr structure = bind(*expression.args[0]);
+  return with_field(*this, structure, update.path, expression.args.size() > 1 ? bind(*expression.args[1]) : nullptr);
+}
+
 std::vector<Term> Binder::expand_star(const expr::Star& star) {
-  std::vector<Term> terms = star_of(star.qualifier);
+  std::vector<Term> terms = star.frame ? columns_of(star.frame) : star_of(star.qualifier);
   if (terms.empty() && !star.qualifier.empty()) {
     if (outer_ != nullptr) terms = outer_->star_of(star.qualifier);
     if (terms.empty())
@@ -81,6 +123,10 @@ std::vector<Term> Binder::expand_star(const expr::Star& star) {
       note_outer(term.expr);
       term.binding = nullptr;
     }
+  }
+  if (star.pattern) {
+    Regex pattern(fmt::format(R"((?i)\A(?:{})\z)", *star.pattern));
+    std::erase_if(terms, [&pattern](const Term& term) { return !pattern.is_found_in(term.name); });
   }
   if (star.except.empty()) return terms;
 

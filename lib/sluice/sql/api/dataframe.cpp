@@ -14,17 +14,6 @@
 namespace sluice::sql {
 namespace {
 
-/// The table's rows under the ids of `like`, so that columns that were taken from that DataFrame still apply.
-AnalyzedPtr standing_in_for(const Plan& like, TablePtr table) {
-  const PlanPtr scan = scan_of(std::move(table));
-  node::Project project;
-  for (const Attribute& column : like.output) {
-    const auto first = std::ranges::find(like.output, column.id, &Attribute::id) - like.output.begin();
-    project.columns.push_back({column, reference(scan->output[static_cast<std::size_t>(first)])});
-  }
-  return analyzed_of(make_plan(std::move(project), {scan}));
-}
-
 /// Whether every value that fits `to` arrives whole, or rounded to a float.
 bool is_readable(const Type& from, const Type& to) {
   if (from.is(TypeId::null) || to.is(TypeId::string)) return true;
@@ -91,7 +80,7 @@ DataFrame DataFrame::persist(Storage level) const {
   const PlanPtr plan = analyzed()->plan;
   state_->cache = std::make_shared<CachedTable>(session()->context(), state_->title, plan,
                                                 session()->config.query_options(), level);
-  state_->before_caching = std::exchange(state_->analyzed, standing_in_for(*plan, state_->cache));
+  state_->before_caching = std::exchange(state_->analyzed, standing_in_for(*analyzed(), scan_of(state_->cache)));
   state_->last_query.reset();
   return *this;
 }

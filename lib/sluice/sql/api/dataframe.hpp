@@ -53,6 +53,8 @@ class DataFrame {
   [[nodiscard]] Names columns() const;
   /// This DataFrame's column, as against one of the same name on the other side of a join.
   [[nodiscard]] Column operator[](const std::string& name) const;
+  /// Counted from 0.
+  [[nodiscard]] Column column_at(std::size_t position) const;
 
   // Columns.
 
@@ -100,6 +102,9 @@ class DataFrame {
                                   const std::string& value_column) const;
   /// The count, mean, stddev, min and max of these columns, or of all that are numbers or strings.
   [[nodiscard]] DataFrame describe(const Names& columns = {}) const;
+  /// Any of those statistics, "count_distinct", "approx_count_distinct", and approximate percentiles such as "75%".
+  /// By default they are those of describe(), and the quartiles.
+  [[nodiscard]] DataFrame summary(Names statistics = {}) const;
 
   // Two DataFrames. `how` is "inner", "cross", "left", "right", "full", "semi" or "anti", or Spark's other spellings.
 
@@ -250,7 +255,12 @@ class MissingValues {
   [[nodiscard]] DataFrame drop(int least_present, const DataFrame::Names& columns = {}) const;
   /// In the columns of the value's kind: numbers, strings, booleans, or its own type.
   [[nodiscard]] DataFrame fill(const Operand& value, const DataFrame::Names& columns = {}) const;
+  /// A value for each of these columns, which is cast to its type.
+  [[nodiscard]] DataFrame fill_each(const std::vector<std::pair<std::string, Operand>>& values) const;
   [[nodiscard]] DataFrame replace(const Operand& from, const Operand& to, const DataFrame::Names& columns = {}) const;
+  /// All at once, so two values may be swapped. The old values are of one kind.
+  [[nodiscard]] DataFrame replace_each(const std::vector<std::pair<Operand, Operand>>& replacements,
+                                       const DataFrame::Names& columns = {}) const;
 
  private:
   DataFrame frame_;

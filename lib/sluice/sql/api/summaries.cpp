@@ -1,7 +1,8 @@
-// Grouping, describing, and dealing with missing values.
+// Grouping and describing.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "sluice/sql/api/dataframe.hpp"
 #include "sluice/sql/parser/lexer.hpp"
@@ -34,20 +35,39 @@ Columns distinct_values(const DataFrame& frame, const Column& column) {
   return found;
 }
 
-Column is_present(const Field& field) {
-  const Column column = column_of(field);
-  return field.type.is_float() ? column.is_not_null() && !column.is_nan() : column.is_not_null();
+/// Of "75%", 0.75.
+std::optional<double> percentile_named(const std::string& statistic) {
+  if (!statistic.ends_with('%')) return {};
+  double percent = 0;
+  const char* const end = &statistic.back();
+  const auto [stop, error] = std::from_chars(statistic.data(), end, percent);
+  if (error != std::errc() || stop != end || !(percent >= 0 && percent <= 100))
+    fail("INVALID_PARAMETER_VALUE.PERCENTILE", fmt::format("\"{}\" is no percentile from 0% to 100%", statistic));
+  return percent / 100;
 }
 
-/// Changes the chosen columns whose type is of the same kind as `value`.
-DataFrame change_columns(const DataFrame& frame, const DataFrame::Names& names, const Operand& value,
-                         FunctionRef<Column(const Field&)> change) {
-  const Type type = frame.select({value.column()}).schema()[0].type;
-  std::vector<std::pair<std::string, Column>> changed;
-  for (const Field& field : chosen_fields(frame, names))
-    if (field.type == type || (field.type.is_numeric() && type.is_numeric()))
-      changed.emplace_back(field.name, change(field));
-  return changed.empty() ? frame : frame.with_columns(changed);
+/// The percentiles of a column all come from one sketch, as equal aggregates are computed once.
+Columns statistics_of(const Column& column, const Type& type, const DataFrame::Names& statistics) {
+  const Column number = type.is(TypeId::string) ? column.try_cast("double") : column;
+  Columns fractions;
+  for (const std::string& statistic : statistics)
+    if (const std::optional<double> fraction = percentile_named(statistic)) fractions.push_back(lit(*fraction));
+  Columns values;
+  std::int32_t percentiles = 0;
+  for (const std::string& statistic : statistics) {
+    const std::string name = lower_case(statistic);
+    if (name.ends_with('%'))
+      values.push_back(call_function("percentile_approx", {number, call_function("array", fractions)})[percentiles++]);
+    else if (name == "mean" || name == "stddev")
+      values.push_back(call_function(name, {number}));
+    else if (name == "count" || name == "min" || name == "max" || name == "approx_count_distinct")
+      values.push_back(call_function(name, {column}));
+    else if (name == "count_distinct")
+      values.push_back(call_function("count", {column}).distinct());
+    else
+      fail("UNRECOGNIZED_STATISTIC", fmt::format("summary has no statistic \"{}\"", statistic));
+  }
+  return values;
 }
 
 }  // namespace
@@ -56,28 +76,20 @@ GroupedData DataFrame::group_by(Columns keys) const { return {*this, std::move(k
 GroupedData DataFrame::rollup(Columns keys) const { return {*this, std::move(keys), GroupedData::Kind::rollup}; }
 GroupedData DataFrame::cube(Columns keys) const { return {*this, std::move(keys), GroupedData::Kind::cube}; }
 DataFrame DataFrame::agg(const Columns& aggregates) const { return group_by({}).agg(aggregates); }
-MissingValues DataFrame::na() const { return MissingValues(*this); }
 
 DataFrame GroupedData::agg(const Columns& aggregates) const {
-  syntax::Expressions items = expressions_of(keys_);
+  const syntax::Expressions items = expressions_of(keys_);
   if (pivot_) {
     const syntax::rel::Pivot node{
         expressions_of(aggregates), {pivot_->expression()}, expressions_of(pivot_values_), items};
     return frame_.derive(syntax::make_relation(node, {frame_.relation()}));
   }
-  syntax::GroupBy group{.has_sets = kind_ != Kind::plain};
   std::vector<syntax::Expressions> units;
-  for (const syntax::SortOrder& key : sort_orders_of(keys_)) {
-    units.push_back({key.expression});
-    if (group.has_sets)
-      group.keys.push_back(key.expression);
-    else
-      group.elements.push_back({{units.back()}});
-  }
-  if (group.has_sets) group.elements = {kind_ == Kind::cube ? syntax::cube(units) : syntax::rollup(units)};
-  for (const Column& aggregate : aggregates) items.push_back(aggregate.expression());
-  return frame_.derive(syntax::make_relation(syntax::rel::Select{.items = items, .group_by = group, .ordinals = false},
-                                             {frame_.relation()}));
+  for (const syntax::ExpressionPtr& key : items) units.push_back({syntax::without_alias(key)});
+  std::optional<syntax::GroupingElement> sets;
+  if (kind_ != Kind::plain) sets = kind_ == Kind::cube ? syntax::cube(units) : syntax::rollup(units);
+  return frame_.derive(
+      syntax::make_relation(syntax::aggregation(items, expressions_of(aggregates), sets), {frame_.relation()}));
 }
 
 DataFrame GroupedData::count() const { return agg({call_function("count", {lit(1)}).alias("count")}); }
@@ -99,47 +111,25 @@ GroupedData GroupedData::pivot(const Column& column, const std::vector<Operand>&
 }
 
 DataFrame DataFrame::describe(const Names& columns) const {
-  Schema fields = chosen_fields(*this, columns);
-  std::erase_if(fields, [](const Field& field) { return !field.type.is_numeric() && !field.type.is(TypeId::string); });
-  Columns rows;
-  for (const std::string_view statistic : {"count", "mean", "stddev", "min", "max"}) {
-    Columns cells{lit(statistic).alias("summary")};
-    for (const Field& field : fields) {
-      const bool needs_number = field.type.is(TypeId::string) && (statistic == "mean" || statistic == "stddev");
-      const Column value = needs_number ? column_of(field).try_cast("double") : column_of(field);
-      cells.push_back(call_function(statistic, {value}).cast("string").alias(field.name));
-    }
-    rows.push_back(call_function("struct", cells));
+  const DataFrame chosen = columns.empty() ? *this : select({columns.begin(), columns.end()});
+  return chosen.summary({"count", "mean", "stddev", "min", "max"});
+}
+
+DataFrame DataFrame::summary(Names statistics) const {
+  if (statistics.empty()) statistics = {"count", "mean", "stddev", "min", "25%", "50%", "75%", "max"};
+  std::vector<Columns> cells;
+  for (const std::string& statistic : statistics) cells.push_back({lit(statistic).alias("summary")});
+  const Schema fields = schema();
+  for (std::size_t position = 0; position < fields.size(); ++position) {
+    const Field& field = fields[position];
+    if (!field.type.is_numeric() && !field.type.is(TypeId::string)) continue;
+    const Columns values = statistics_of(column_at(position), field.type, statistics);
+    for (std::size_t row = 0; row < cells.size(); ++row)
+      cells[row].push_back(values[row].cast("string").alias(field.name));
   }
+  Columns rows;
+  for (const Columns& row : cells) rows.push_back(call_function("struct", row));
   return agg({call_function("array", rows).alias("rows")}).select({call_function("inline", {"rows"})});
-}
-
-DataFrame MissingValues::drop(std::string_view how, const DataFrame::Names& columns) const {
-  const bool any = same_name(how, "any");
-  if (!any && !same_name(how, "all")) throw UsageError(fmt::format(R"(na().drop takes "any" or "all", not "{}")", how));
-  Column keep = lit(any);
-  for (const Field& field : chosen_fields(frame_, columns))
-    keep = any ? keep && is_present(field) : keep || is_present(field);
-  return frame_.filter(keep);
-}
-
-DataFrame MissingValues::drop(int least_present, const DataFrame::Names& columns) const {
-  Column present = lit(0);
-  for (const Field& field : chosen_fields(frame_, columns)) present = present + is_present(field).cast("int");
-  return frame_.filter(present >= least_present);
-}
-
-DataFrame MissingValues::fill(const Operand& value, const DataFrame::Names& columns) const {
-  return change_columns(frame_, columns, value, [&value](const Field& field) {
-    const Column column = field.type.is_float() ? when(is_present(field), column_of(field)) : column_of(field);
-    return call_function("coalesce", {column, value.column().cast(field.type)});
-  });
-}
-
-DataFrame MissingValues::replace(const Operand& from, const Operand& to, const DataFrame::Names& columns) const {
-  return change_columns(frame_, columns, from, [&](const Field& field) {
-    return when(column_of(field) == from, to.column().cast(field.type)).otherwise(column_of(field));
-  });
 }
 
 }  // namespace sluice::sql

@@ -39,11 +39,19 @@ JoinType join_type(std::string_view how) {
 }  // namespace
 
 Column DataFrame::operator[](const std::string& name) const {
-  const Column plain(name);
+  Column plain(name);
   const auto* const column = plain.expression()->as<syntax::expr::Column>();
-  if (column == nullptr) refuse(R"(a DataFrame's own star; give it an alias, and use col("alias.*") instead)");
+  if (name == "*") return Column(syntax::make_expression(syntax::expr::Star{.frame = analyzed()}));
+  if (column == nullptr) return plain;
   (void)select({plain});  // so that a misspelt name fails here
   return Column(syntax::make_expression(syntax::expr::BoundColumn{analyzed(), column->name}));
+}
+
+Column DataFrame::column_at(std::size_t position) const {
+  const std::vector<Attribute>& output = analyzed()->plan->output;
+  if (position >= output.size())
+    throw UsageError(fmt::format("the DataFrame has {} column(s), so none at position {}", output.size(), position));
+  return Column(syntax::make_expression(syntax::expr::BoundColumn{analyzed(), {output[position].name}, position}));
 }
 
 DataFrame DataFrame::select(const Columns& columns) const { return then(*this, rel::Select{expressions_of(columns)}); }

@@ -73,4 +73,23 @@ GroupingElement cube(const std::vector<Expressions>& units) {
   return element;
 }
 
+rel::Select aggregation(const Expressions& keys, const Expressions& aggregates, std::optional<GroupingElement> sets) {
+  GroupBy group{.has_sets = sets.has_value()};
+  if (sets) group.elements = {*std::move(sets)};
+  for (const ExpressionPtr& key : keys) {
+    if (group.has_sets)
+      group.keys.push_back(without_alias(key));
+    else
+      group.elements.push_back({{Expressions{without_alias(key)}}});
+  }
+  Expressions items = keys;
+  items.append_range(aggregates);
+  return {.items = std::move(items), .group_by = std::move(group), .ordinals = false};
+}
+
+ExpressionPtr without_alias(ExpressionPtr expression) {
+  while (expression->as<expr::Alias>() != nullptr) expression = ExpressionPtr(expression->args[0]);
+  return expression;
+}
+
 }  // namespace sluice::sql::syntax

@@ -74,6 +74,8 @@ struct Column {
 struct BoundColumn {
   std::shared_ptr<const Analyzed> frame;
   Name name;
+  /// Which of the frame's columns it is, as several may have that name.
+  std::optional<std::size_t> position = {};
 };
 
 /// `*`, `t.*` or `a_struct.*`. count(*) is a call of "count" with a Star.
@@ -81,6 +83,8 @@ struct Star {
   Name qualifier = {};
   std::vector<Name> except = {};
   std::shared_ptr<const Analyzed> frame = {};  ///< of df["*"]
+  /// Only the columns whose whole names match this regular expression, in any case.
+  std::optional<std::string> pattern = {};
 };
 
 /// The arguments. `name` is in lower case. Operators and special syntax are calls too:
@@ -121,6 +125,13 @@ struct Subscript {};
 /// The operand. Only a generator can have several names.
 struct Alias {
   Names names;
+  /// A JSON object that describes the column. Without it, an alias of a column has that column's.
+  std::optional<std::string> metadata = {};
+};
+
+/// A struct, and the value that the field at `path` is set to or added with. Without a value, the field is dropped.
+struct UpdateField {
+  Name path;
 };
 
 /// The body.
@@ -147,7 +158,7 @@ struct Udf {
 
 using ExpressionNode =
     std::variant<expr::Literal, expr::Column, expr::BoundColumn, expr::Star, expr::Call, expr::NamedArgument,
-                 expr::Cast, expr::Subscript, expr::Alias, expr::Lambda, expr::Subquery, expr::Udf>;
+                 expr::Cast, expr::Subscript, expr::Alias, expr::UpdateField, expr::Lambda, expr::Subquery, expr::Udf>;
 
 struct Expression {
   ExpressionNode node;
@@ -331,6 +342,8 @@ struct WithColumns {
 struct Drop {
   Expressions columns;
   bool must_exist = false;  ///< |> DROP
+  /// A name that several columns have is ambiguous. Otherwise they are all dropped.
+  bool one_each = false;
 };
 
 /// A name in `from` that the input lacks is passed over. With no `from`, `to` names every column.
@@ -376,5 +389,10 @@ struct Relation {
 /// The sets of ROLLUP and of CUBE, each of whose `units` is one key or several.
 [[nodiscard]] GroupingElement rollup(const std::vector<Expressions>& units);
 [[nodiscard]] GroupingElement cube(const std::vector<Expressions>& units);
+/// A DataFrame's aggregation, whose columns are the keys and then the aggregates. A key may have an alias.
+[[nodiscard]] rel::Select aggregation(const Expressions& keys, const Expressions& aggregates,
+                                      std::optional<GroupingElement> sets = {});
+/// An alias means nothing inside another expression.
+[[nodiscard]] ExpressionPtr without_alias(ExpressionPtr expression);
 
 }  // namespace sluice::sql::syntax

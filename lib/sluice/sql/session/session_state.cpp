@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <boost/scope/scope_exit.hpp>
 #include <random>
 
+#include "sluice/base/hash.hpp"
 #include "sluice/rdd/context.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -71,7 +73,9 @@ PlanPtr with_columns_of(const TableRecord& record, const syntax::Names& sources,
 /// The catalog for one analysis.
 class SessionState::Resolver final : public Catalog {
  public:
-  explicit Resolver(SessionState& session) : session_(session), environment_(session.config.environment()) {}
+  explicit Resolver(SessionState& session) : session_(session), environment_(session.config.environment()) {
+    environment_.now = session.query_start.value_or(environment_.now);
+  }
 
   AnalyzedPtr analyze(const syntax::RelationPtr& query) { return sql::analyze(query, *this, environment_); }
 
@@ -88,15 +92,15 @@ class SessionState::Resolver final : public Catalog {
 
   std::optional<Entry> find_relation(const syntax::Name& name) override {
     if (const auto record = find(name)) {
-      if (record->database.empty()) return Entry{resolve(*record), {record->name}};
-      return Entry{resolve(*record), {std::string(kCatalogName), record->database, record->name}};
+      if (record->database.empty()) return entry_of(*record, {record->name});
+      return entry_of(*record, {std::string(kCatalogName), record->database, record->name});
     }
     const auto format = name.size() == 2 ? find_format(name[0]) : std::nullopt;
     if (!format) return std::nullopt;
-    return Entry{resolve({.database = {},
-                          .name = fmt::format("{}.`{}`", *format, name[1]),
-                          .definition = {.format = *format, .location = name[1]}}),
-                 name};
+    return entry_of({.database = {},
+                     .name = fmt::format("{}.`{}`", *format, name[1]),
+                     .definition = {.format = *format, .location = name[1]}},
+                    name);
   }
 
   syntax::Names relation_names() override {
@@ -126,6 +130,11 @@ class SessionState::Resolver final : public Catalog {
   }
 
  private:
+  Entry entry_of(const TableRecord& record, syntax::Name qualifier) {
+    PlanPtr plan = resolve(record);
+    return {std::move(plan), std::move(qualifier), mix(resolved_.at(record.full_name()).second, caches_read_)};
+  }
+
   [[nodiscard]] bool in_stored_view() const { return !views_.empty() && !views_.back()->is_temporary(); }
 
   [[noreturn]] static void fail_temporary(const std::string& name) {
@@ -169,6 +178,7 @@ class SessionState::Resolver final : public Catalog {
           std::make_shared<CachedTable>(session_.context_, name, plan, session_.config.query_options(), cache.level);
       cache.basis = basis_;
     }
+    caches_read_ = mix(caches_read_, std::bit_cast<std::uintptr_t>(cache.table.get()));
     return scan_of(cache.table);
   }
 
@@ -177,6 +187,7 @@ class SessionState::Resolver final : public Catalog {
   std::vector<const TableRecord*> views_;  // those being resolved, outermost first
   std::string basis_;                      // tells the definitions and files that the current relation is made of
   std::map<std::string, std::pair<PlanPtr, std::size_t>> resolved_;  // with a hash of the basis
+  std::uint64_t caches_read_ = 0;                                    // a hash
 };
 
 AnalyzedPtr SessionState::analyze(const syntax::RelationPtr& query) { return Resolver(*this).analyze(query); }

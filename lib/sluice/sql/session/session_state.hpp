@@ -30,6 +30,9 @@ class SessionState {
   /// Its streaming queries, once it has had to do with any.
   std::shared_ptr<streaming::Registry> streams;
 
+  /// Set while one query is analyzed in several steps, which must all see the same time.
+  std::optional<std::int64_t> query_start;
+
   // Running queries.
 
   [[nodiscard]] AnalyzedPtr analyze(const syntax::RelationPtr& query);

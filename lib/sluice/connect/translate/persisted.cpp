@@ -1,0 +1,80 @@
+#include "sluice/connect/translate/persisted.hpp"
+
+#include "sluice/connect/translate/recollection.hpp"
+#include "sluice/connect/translate/translate.hpp"
+
+namespace sluice::connect {
+namespace {
+
+struct PersistedRelation {
+  Storage level;
+  std::uint64_t version = 0;
+  std::shared_ptr<sql::CachedTable> table = {};
+
+  void release() const {
+    if (table) table->release();
+  }
+};
+
+struct PersistedRelations {
+  std::map<Digest, PersistedRelation> by_meaning;
+};
+
+auto& persisted_in(ClientSession& session) { return session.part<PersistedRelations>().by_meaning; }
+Digest meaning_of(Message relation) { return fingerprints_of(relation).at(&relation.raw()).meaning; }
+
+/// A view that was made of the DataFrame before it was persisted reads the cache too.
+void redirect_views(sql::SessionState& state, const sql::PlanPtr& from, const sql::PlanPtr& to) {
+  for (sql::TableRecord& view : state.temporaries()) {
+    if (view.plan != from) continue;
+    view.plan = to;
+    ++view.generation;
+    state.update(view);
+  }
+}
+
+}  // namespace
+
+sql::AnalyzedPtr stored_form(ClientSession& session, const Digest& meaning, Recollection::Entry& entry) {
+  const auto found = persisted_in(session).find(meaning);
+  if (found == persisted_in(session).end()) return entry.stored = nullptr;
+  PersistedRelation& persisted = found->second;
+  const sql::Analyzed& own = *entry.own.analyzed;
+  if (!persisted.table || persisted.version != entry.own.version) {
+    persisted.release();
+    persisted.table = std::make_shared<sql::CachedTable>(session.sql->context(), "DataFrame", own.plan,
+                                                         session.sql->config.query_options(), persisted.level);
+    persisted.version = entry.own.version;
+  }
+  if (!entry.stored || entry.stored->plan->as<sql::node::Scan>()->table != persisted.table) {
+    entry.stored = sql::standing_in_for(own, sql::scan_of(persisted.table));
+    redirect_views(*session.sql, own.plan, entry.stored->plan);
+  }
+  return entry.stored;
+}
+
+void persist(ClientSession& session, Message relation, Storage level) {
+  if (level == Storage::none) return;
+  const auto [added, is_new] = persisted_in(session).try_emplace(meaning_of(relation), level);
+  try {
+    (void)frame_of(session, relation);
+  } catch (...) {
+    if (is_new) persisted_in(session).erase(added);
+    throw;
+  }
+}
+
+void unpersist(ClientSession& session, Message relation) {
+  if (const auto removed = persisted_in(session).extract(meaning_of(relation))) removed.mapped().release();
+}
+
+Storage storage_of(ClientSession& session, Message relation) {
+  const auto found = persisted_in(session).find(meaning_of(relation));
+  return found == persisted_in(session).end() ? Storage::none : found->second.level;
+}
+
+void unpersist_all(ClientSession& session) {
+  for (const auto& [meaning, persisted] : std::exchange(persisted_in(session), {})) persisted.release();
+}
+
+}  // namespace sluice::connect
