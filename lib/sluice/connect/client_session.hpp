@@ -38,4 +38,8 @@ class ClientSession {
   std::map<std::type_index, std::shared_ptr<void>> parts_;
 };
 
+/// Whether the operation that this thread is running has been interrupted, or given up by its client. Its jobs are then
+/// cancelled, but a command that waits for anything else has to ask, and throw JobCancelled.
+[[nodiscard]] bool is_interrupted();
+
 }  // namespace sluice::connect

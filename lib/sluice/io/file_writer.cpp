@@ -1,27 +1,16 @@
 #include "sluice/io/file_writer.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "sluice/base/units.hpp"
+#include "sluice/io/volume.hpp"
 
 namespace sluice::io {
 namespace {
 constexpr std::size_t kWriteBackEvery = 8 * kMiB;
-
-/// Whether the file system is known to be one that only this node writes to.
-bool is_node_local(const Descriptor& file) {
-  struct statfs status = {};
-  if (::fstatfs(file.number(), &status) != 0) return false;
-  const auto type = static_cast<std::uint32_t>(status.f_type);
-  constexpr std::uint32_t kXfsMagic = 0x58465342;  // missing from older kernel headers
-  return type == EXT4_SUPER_MAGIC || type == kXfsMagic || type == BTRFS_SUPER_MAGIC || type == TMPFS_MAGIC ||
-         type == OVERLAYFS_SUPER_MAGIC;
-}
 
 void sync(const Descriptor& file, const std::string& path) {
   // EINVAL means that the file system has nothing to sync, as some say of folders.
