@@ -54,12 +54,12 @@ int add_close_all_but_standard(posix_spawn_file_actions_t& actions) {
 }
 
 /// Returns 0 or the error number.
-int spawn(pid_t& pid, const Command& command, const Descriptor& input, const Descriptor& output) {
+int spawn(pid_t& pid, const Command& command, int input, int output) {
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   const std::shared_ptr<void> actions_owner(&actions, ::posix_spawn_file_actions_destroy);
-  if (const int error = ::posix_spawn_file_actions_adddup2(&actions, input.number(), STDIN_FILENO)) return error;
-  if (const int error = ::posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO)) return error;
+  if (const int error = ::posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO)) return error;
+  if (const int error = ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO)) return error;
   if (const int error = add_close_all_but_standard(actions)) return error;
 
   // Blocked and ignored signals are inherited, and the child should die of SIGINT, SIGTERM and SIGPIPE as usual.
@@ -96,7 +96,12 @@ ChildProcess::ChildProcess(const Command& command)
   for (const int ours : {input_.number(), output_.number()}) {
     if (::fcntl(ours, F_SETFL, O_NONBLOCK) != 0) fail("start", errno);
   }
-  if (const int error = spawn(pid_, command, child_input, child_output)) fail("start", error);
+  if (const int error = spawn(pid_, command, child_input.number(), child_output.number())) fail("start", error);
+}
+
+ChildProcess::ChildProcess(const Command& command, const Descriptor& connection)
+    : command_line_(command.arguments.at(0)) {
+  if (const int error = spawn(pid_, command, connection.number(), STDERR_FILENO)) fail("start", error);
 }
 
 ChildProcess::~ChildProcess() {

@@ -13,11 +13,14 @@ class ChildProcess {
  public:
   /// The child's standard input and output are pipes from input() and to output(), which do not block.
   explicit ChildProcess(const Command& command);
+  /// The child's standard input is `connection` instead, and what it prints goes to this process's standard error.
+  ChildProcess(const Command& command, const Descriptor& connection);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   /// Kills and reaps the child, unless has_exited() has seen it end.
   ~ChildProcess();
 
+  [[nodiscard]] pid_t id() const { return pid_; }
   [[nodiscard]] Descriptor& input() { return input_; }
   [[nodiscard]] Descriptor& output() { return output_; }
 

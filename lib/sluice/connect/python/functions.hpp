@@ -10,6 +10,8 @@ namespace sluice::connect {
 [[nodiscard]] sql::syntax::ExpressionPtr python_call(ClientSession& session, Message function);
 /// The same message, for SQL to call.
 void register_python_function(ClientSession& session, Message function);
+/// Call it after adding artifacts, so that the functions that are registered already find them too.
+void show_artifacts_to_python(ClientSession& session);
 /// A Relation that is a map_partitions, a group_map or a co_group_map.
 [[nodiscard]] sql::DataFrame python_frame(ClientSession& session, Message relation);
 

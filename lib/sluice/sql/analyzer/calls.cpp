@@ -5,6 +5,7 @@
 
 #include "sluice/sql/analyzer/binder.hpp"
 #include "sluice/sql/analyzer/named_arguments.hpp"
+#include "sluice/sql/foreign/foreign_function.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 
 namespace sluice::sql::analyzer {
@@ -52,10 +53,35 @@ bool counts_rows(const syntax::Expression& expression, const expr::Call& written
   return true;
 }
 
+syntax::ExpressionPtr as_aggregate(const expr::Udf& udf, const syntax::Expressions& args, expr::Call modifiers) {
+  modifiers.name = kForeignAggregate;
+  return syntax::make_expression(std::move(modifiers), {syntax::make_expression(udf, args)});
+}
+
+/// The arguments' values. The names of those that have one become the function's keywords.
+syntax::Expressions without_keywords(syntax::Expressions args, ForeignFunction& function) {
+  syntax::Names& keywords = function.keywords;
+  for (syntax::ExpressionPtr& arg : args) {
+    const auto* named = arg->as<expr::NamedArgument>();
+    if (named == nullptr && !keywords.empty())
+      fail("UNEXPECTED_POSITIONAL_ARGUMENT",
+           fmt::format("in the call of `{}`, an argument with no name follows `{}`", function.name, keywords.back()));
+    if (named == nullptr) continue;
+    if (std::ranges::contains(keywords, named->name))
+      fail("DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT.DOUBLE_NAMED_ARGUMENT_REFERENCE",
+           fmt::format("the call of `{}` gives `{}` twice", function.name, named->name));
+    keywords.push_back(named->name);
+    arg = syntax::ExpressionPtr(arg->args[0]);
+  }
+  return args;
+}
+
 }  // namespace
 
 ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call& written) {
   if (const std::optional<expr::Udf> udf = analysis_.catalog.find_udf(written.name)) {
+    if (const auto foreign = ForeignFunction::of(udf->payload); foreign && foreign->aggregates)
+      return bind(*as_aggregate(*udf, expression.args, written));
     check_modifiers(nullptr, written);
     return bind_udf(*udf, expression);
   }
@@ -95,6 +121,15 @@ ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call
 CallSite Binder::bind_site(const Function& function, const syntax::Expression& expression, const expr::Call& written) {
   CallSite site{written.name, {}, analysis_.environment, written.ignore_nulls, bind_order(written.within_group)};
   if (counts_rows(expression, written)) return site;
+  if (function.name == kForeignAggregate) {
+    const auto* udf = expression.args.size() == 1 ? expression.args[0]->as<expr::Udf>() : nullptr;
+    std::optional<ForeignFunction> foreign = udf != nullptr ? ForeignFunction::of(udf->payload) : std::nullopt;
+    if (!foreign || !foreign->aggregates)
+      fail("UNSUPPORTED_EXPR_FOR_WINDOW", "a user-defined function over a window must be an aggregate");
+    site.args.push_back(bind(*syntax::call("struct", without_keywords(expression.args[0]->args, *foreign))));
+    site.args.push_back(literal(udf->result, foreign->payload()));
+    return site;
+  }
   for (const syntax::ExpressionPtr& arg : by_position(function.name, expression.args)) {
     if (arg->as<expr::Star>() != nullptr) {
       for (Term& term : bind_terms({&arg, 1})) site.args.push_back(std::move(term.expr));
@@ -148,6 +183,12 @@ ExprPtr Binder::bind_struct(const syntax::Expression& expression) {
 }
 
 ExprPtr Binder::bind_udf(const expr::Udf& udf, const syntax::Expression& expression) {
+  if (std::optional<ForeignFunction> foreign = ForeignFunction::of(udf.payload)) {
+    if (foreign->aggregates) return bind(*as_aggregate(udf, expression.args, {}));
+    Exprs args;
+    for (Term& term : bind_terms(without_keywords(expression.args, *foreign))) args.push_back(std::move(term.expr));
+    return foreign->call(udf.result, std::move(args));
+  }
   CallSite site{"udf", {}, analysis_.environment};
   for (Term& term : bind_terms(expression.args)) site.args.push_back(std::move(term.expr));
   if (site.args.size() != udf.parameters.size())

@@ -8,6 +8,7 @@
 
 #include "sluice/base/overloaded.hpp"
 #include "sluice/sql/analyzer/analyzer.hpp"
+#include "sluice/sql/foreign/foreign_function.hpp"
 #include "sluice/sql/functions/call_names.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 
@@ -100,7 +101,14 @@ class Speller {
                 return fmt::format("({} IN (listquery()))", fmt::join(args, ", "));
               return std::string(subquery.kind == expr::Subquery::Kind::exists ? "exists()" : "scalarsubquery()");
             },
-            [&](const expr::Udf&) { return fmt::format("UDF({})", fmt::join(args, ", ")); }},
+            [&](const expr::Udf& udf) {
+              const std::optional<ForeignFunction> foreign = ForeignFunction::of(udf.payload);
+              Names written = args;
+              for (std::size_t i = 0; i < args.size(); ++i)
+                if (const auto* named = expression.args[i]->as<expr::NamedArgument>())
+                  written[i] = named->name + " => " + args[i];
+              return fmt::format("{}({})", foreign ? foreign->name : "UDF", fmt::join(written, ", "));
+            }},
         expression.node);
   }
 
@@ -119,6 +127,7 @@ class Speller {
     if (call.name == "count" && args == Names{"*"}) args = {"1"};
     std::string text = call.name == "mode" ? spell_mode(call, expression, args) : spell_ordered(call, args);
     if (call.name == "nth_value" && call.ignore_nulls.value_or(false)) text += " ignore nulls";
+    if (call.name == kForeignAggregate && !args.empty()) text = args[0];
     if (call.filter) text += fmt::format(" FILTER (WHERE {})", (*this)(*call.filter));
     if (call.over) text += fmt::format(" OVER ({})", spell_window(call.name, *call.over, args));
     return text;

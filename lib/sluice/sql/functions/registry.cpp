@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "sluice/sql/foreign/foreign_function.hpp"
 #include "sluice/sql/functions/function.hpp"
 #include "sluice/sql/types/error.hpp"
 
@@ -201,7 +202,7 @@ bool is_infallible(const ExprPtr& expr) { return all_calls(*expr, &Function::inf
 bool is_foldable(const ExprPtr& expr) {
   bool scalar = true;
   for_each_node(expr, [&scalar](const ExprPtr& node) {
-    scalar &= node->kind != Expr::Kind::subquery &&
+    scalar &= node->kind != Expr::Kind::subquery && !is_foreign_call(*node) &&
               (node->kind != Expr::Kind::call || function_of(*node).kind == Function::Kind::scalar);
   });
   return scalar && is_deterministic(expr) && reads_only(expr, {});

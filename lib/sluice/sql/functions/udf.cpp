@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "sluice/sql/foreign/foreign_function.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/functions/row_kernel.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -48,6 +49,7 @@ Value udf_payload(serial::FunctionId make, ByteSpan closure) {
 void add_session_functions(Functions& functions) {
   functions.push_back({.name = "isunknown", .least_args = 1, .most_args = 1, .bind = bind_is_unknown});
   functions.push_back({.name = "udf", .most_args = kAnyNumber, .compile = compile_udf});
+  add_foreign_functions(functions);
   functions.push_back({.name = "fit_varchar", .compile = compile_fit_varchar, .strict = true});
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sluice/sql/foreign/extract_foreign_calls.hpp"
 #include "sluice/sql/optimizer/rules.hpp"
 #include "sluice/sql/types/error.hpp"
 
@@ -66,6 +67,7 @@ PlanPtr optimize(const PlanPtr& plan, const Environment& environment, bool impro
   PlanPtr result = merge_sessions(remove_subqueries(plan, environment), environment);
   result = split_distinct_aggregations(group_windows_by_start(result), environment);
   if (improve) result = improved(std::move(result), environment);
+  result = extract_foreign_calls(result);
   if (std::ranges::equal(result->output, plan->output, same_attribute)) return result;
   return make_plan(node::Project{passed_on(plan->output)}, {result});
 }

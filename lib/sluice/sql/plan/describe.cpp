@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "sluice/base/overloaded.hpp"
+#include "sluice/sql/foreign/foreign_function.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/plan/transform.hpp"
 #include "sluice/sql/sources/table.hpp"
@@ -39,6 +40,8 @@ std::string describe_call(const Expr& call) {
   if (call.name == "get_field")
     return describe(*call.args[0]) + "." +
            call.args[0]->type.fields()[static_cast<std::size_t>(call.value.integer())].name;
+  if (is_foreign_call(call) || call.name == kForeignAggregate)
+    return fmt::format("{}({})", ForeignFunction::of(call.value)->name, describe(call.args));
   if (call.name == "in")
     return fmt::format("{} IN ({})", describe(*call.args[0]),
                        listed(std::span(call.args).subspan(1), describe_pointer));
