@@ -91,7 +91,7 @@ void DataFrameWriter::save_as_table(const std::string& name) const {
   const TableRecord table = session.record_for(parse_name(name), false);
   const syntax::Name full_name{table.database, table.name};
   if (chosen == SaveMode::append && session.existing(table))
-    return run(session, statement::Insert{.table = full_name, .by_name = true, .query = frame_.relation()});
+    return run(session, statement::Insert{.table = full_name, .by_name = true, .query = frame_.relation()}, options_);
   const Existing if_exists = chosen == SaveMode::overwrite ? Existing::replace
                              : chosen == SaveMode::ignore  ? Existing::ignore
                                                            : Existing::fail;
@@ -109,7 +109,7 @@ void DataFrameWriter::insert_into(const std::string& name) const {
         "insert_into follows the table's own partitions and buckets; leave out partition_by and bucket_by");
   run(*frame_.session(), statement::Insert{.table = parse_name(name),
                                            .overwrite = parse_save_mode(mode_) == SaveMode::overwrite,
-                                           .query = frame_.relation()});
+                                           .query = frame_.relation()}, options_);
 }
 
 Session::Session(Context& context) : state_(std::make_shared<SessionState>(context)) {}

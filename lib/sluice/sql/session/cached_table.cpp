@@ -38,6 +38,41 @@ double count_rows(const rdd::DatasetPtr& dataset) {
   return static_cast<double>(rows);
 }
 
+class LocalCheckpoint final : public Table {
+ public:
+  explicit LocalCheckpoint(std::unique_ptr<CachedTable> rows)
+      : schema_(rows->schema()), statistics_(rows->statistics()), pending_(std::move(rows)) {}
+  LocalCheckpoint(const LocalCheckpoint&) = delete;
+  LocalCheckpoint& operator=(const LocalCheckpoint&) = delete;
+  /// Datasets that were made of it still have its lineage, and would keep the blocks.
+  ~LocalCheckpoint() override {
+    try {
+      if (dataset_) rdd::persist(dataset_, Storage::none, serial::kNoFunction);
+    } catch (const std::exception&) {
+      // The context has ended, and the blocks with it.
+    }
+  }
+
+  [[nodiscard]] std::string name() const override { return "local checkpoint"; }
+  [[nodiscard]] const Schema& schema() const override { return schema_; }
+  [[nodiscard]] const TableStatistics& statistics() const override { return statistics_; }
+  [[nodiscard]] ScanPlan plan_scan(const ScanRequest& /*request*/) const override { return {.dataset = settled()}; }
+
+  [[nodiscard]] rdd::DatasetPtr settled() const {
+    const std::scoped_lock lock(mutex_);
+    if (!pending_) return dataset_;
+    if (!pending_->is_filled()) pending_->fill();
+    return dataset_ = std::exchange(pending_, nullptr)->dataset();
+  }
+
+ private:
+  Schema schema_;
+  TableStatistics statistics_;
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<CachedTable> pending_;
+  mutable rdd::DatasetPtr dataset_;
+};
+
 }  // namespace
 
 CachedTable::CachedTable(Context& context, std::string name, PlanPtr plan, QueryOptions options, Storage level)
@@ -45,27 +80,43 @@ CachedTable::CachedTable(Context& context, std::string name, PlanPtr plan, Query
       name_(std::move(name)),
       plan_(std::move(plan)),
       options_(std::move(options)),
-      level_(keeps_objects(level) ? Storage::memory_and_disk : level),
       schema_(schema_of(*plan_)),
-      statistics_{Estimator().rows(optimize(plan_, options_.environment, options_.optimize))} {}
+      estimated_{Estimator().rows(optimize(plan_, options_.environment, options_.optimize))},
+      level_(keeps_objects(level) ? Storage::memory_and_disk : level) {}
 
-const rdd::DatasetPtr& CachedTable::dataset() const {
-  if (dataset_) return dataset_;
-  dataset_ = Query(context_, plan_, options_, name()).dataset();
-  if (level_ != Storage::none) rdd::persist(dataset_, level_, persist_kernel());
-  return dataset_;
+rdd::DatasetPtr CachedTable::dataset() const {
+  const std::scoped_lock turn(computing_);
+  if (const std::scoped_lock lock(mutex_); dataset_) return dataset_;
+  rdd::DatasetPtr rows = Query(context_, plan_, options_, name()).dataset();
+  const std::scoped_lock lock(mutex_);
+  if (level_ != Storage::none) rdd::persist(rows, level_, persist_kernel());
+  return dataset_ = std::move(rows);
 }
 
 ScanPlan CachedTable::plan_scan(const ScanRequest& /*request*/) const { return {.dataset = dataset()}; }
 
-void CachedTable::fill() { statistics_.rows = count_rows(dataset()); }
+void CachedTable::fill() {
+  const double rows = count_rows(dataset());
+  const std::scoped_lock lock(mutex_);
+  if (filled_) return;
+  measured_.rows = rows;
+  filled_ = true;
+}
 
-TablePtr CachedTable::detached() const { return dataset_table(name(), schema_, dataset(), statistics_.rows); }
+TablePtr CachedTable::detached() const { return dataset_table(name(), schema_, dataset(), statistics().rows); }
 
 void CachedTable::release() {
+  const std::scoped_lock lock(mutex_);
   if (dataset_) rdd::persist(dataset_, Storage::none, serial::kNoFunction);
   dataset_.reset();
   level_ = Storage::none;
+}
+
+TablePtr local_checkpoint_table(std::unique_ptr<CachedTable> rows, bool lazy) {
+  if (!lazy) rows->fill();
+  const auto table = std::make_shared<LocalCheckpoint>(std::move(rows));
+  if (!lazy) (void)table->settled();
+  return table;
 }
 
 TablePtr checkpoint_table(Query& query, const std::string& name, Schema schema) {

@@ -58,30 +58,67 @@ PlanPtr run(SessionState& session, const statement::Set& set) {
 
 PlanPtr run(SessionState& session, const statement::Explain& explain) {
   const auto query = session.query(session.analyze(explain.query)->plan, "EXPLAIN");
-  return text_table({"plan"}, {{query->explain(explain.mode)}});
+  std::string text;
+  session.wait_for([&] { text = query->explain(explain.mode); });
+  return text_table({"plan"}, {{std::move(text)}});
+}
+
+/// Null for a query.
+PlanPtr run_if_command(SessionState& session, const Statement& parsed) {
+  return std::visit(
+      [&session]<class Kind>(const Kind& statement) -> PlanPtr {
+        if constexpr (std::is_same_v<Kind, statement::Select>) {
+          return nullptr;
+        } else if constexpr (std::is_void_v<decltype(run(session, statement))>) {
+          run(session, statement);
+          return text_table({}, {});
+        } else {
+          return run(session, statement);
+        }
+      },
+      parsed);
+}
+
+template <class Kind>
+void let_name(Kind& statement, const syntax::rel::With& frames) {
+  if constexpr (std::is_same_v<Kind, statement::CreateView>) {
+    if (!statement.temporary) fail("INVALID_TEMP_OBJ_REFERENCE", "a view that is stored cannot use a DataFrame");
+  }
+  if constexpr (std::is_same_v<Kind, statement::Cache>) {
+    if (statement.view) let_name(*statement.view, frames);
+  } else if constexpr (requires { statement.query; }) {
+    if (statement.query) statement.query = syntax::make_relation(frames, {statement.query});
+  }
+}
+
+auto pointing_at_faults(std::string_view text, std::size_t first_line, auto work) {
+  try {
+    return work();
+  } catch (const SqlError& error) {
+    const auto offset = error.offset();
+    if (!offset) throw;
+    throw SqlError(error.error_class(), error.message() + '\n' + point_at(text, *offset, first_line), offset);
+  }
 }
 
 }  // namespace
 
 AnalyzedPtr execute(SessionState& session, std::string_view text, const Parameters& parameters,
                     std::size_t first_line) {
-  const auto result_of = [&session]<class Kind>(const Kind& statement) {
-    if constexpr (std::is_same_v<Kind, statement::Select>) {
-      return session.analyze(statement.query);
-    } else if constexpr (std::is_void_v<decltype(run(session, statement))>) {
-      run(session, statement);
-      return analyzed_of(text_table({}, {}));
-    } else {
-      return analyzed_of(run(session, statement));
-    }
-  };
-  try {
-    return std::visit(result_of, parse_statement(text, session.config.environment(), parameters));
-  } catch (const SqlError& error) {
-    const auto offset = error.offset();
-    if (!offset) throw;
-    throw SqlError(error.error_class(), error.message() + '\n' + point_at(text, *offset, first_line), offset);
-  }
+  return pointing_at_faults(text, first_line, [&] {
+    const Statement parsed = parse_statement(text, session.config.environment(), parameters);
+    const auto* const select = std::get_if<statement::Select>(&parsed);
+    return select != nullptr ? session.analyze(select->query) : analyzed_of(run_if_command(session, parsed));
+  });
+}
+
+PlanPtr execute_command(SessionState& session, std::string_view text, const Parameters& parameters,
+                        const syntax::rel::With& frames) {
+  return pointing_at_faults(text, 1, [&] {
+    Statement parsed = parse_statement(text, session.config.environment(), parameters);
+    if (!frames.tables.empty()) std::visit([&frames](auto& statement) { let_name(statement, frames); }, parsed);
+    return run_if_command(session, parsed);
+  });
 }
 
 PlanPtr text_table(const syntax::Names& columns, const std::vector<TextRow>& rows) {

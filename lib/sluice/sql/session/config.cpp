@@ -6,6 +6,8 @@
 #include <array>
 #include <charconv>
 #include <chrono>
+#include <cstdlib>
+#include <ranges>
 
 #include "sluice/base/ids.hpp"
 #include "sluice/base/spelling.hpp"
@@ -22,6 +24,7 @@ constexpr std::string_view kBroadcast = "spark.sql.autoBroadcastJoinThreshold";
 constexpr std::string_view kPartitions = "spark.sql.shuffle.partitions";
 constexpr std::string_view kWarehouse = "spark.sql.warehouse.dir";
 constexpr std::string_view kOverwrite = "spark.sql.sources.partitionOverwriteMode";
+constexpr std::string_view kFileRows = "spark.sql.files.maxRecordsPerFile";
 constexpr std::string_view kRecursionRows = "spark.sql.cteRecursionRowLimit";
 constexpr std::string_view kOptimizer = "spark.sluice.optimizer.enabled";
 constexpr std::string_view kRuntimeFilters = "spark.sluice.runtimeFilters.enabled";
@@ -38,6 +41,9 @@ std::optional<std::int64_t> read_bytes(std::string_view text) {
 }
 
 bool is_flag(std::string_view text) { return same_name(text, "true") || same_name(text, "false"); }
+bool is_number(std::string_view text) { return read_integer(text).has_value(); }
+bool is_count(std::string_view text) { return read_integer(text).value_or(0) > 0; }
+bool is_word(std::string_view text) { return !text.empty(); }
 
 struct Setting {
   std::string_view key;
@@ -47,7 +53,7 @@ struct Setting {
   bool (*accepts)(std::string_view) = nullptr;
 };
 
-constexpr std::array<Setting, 23> kSettings{{
+constexpr auto kSettings = std::to_array<Setting>({
     {kTimeZone, "UTC", "a time zone, such as Europe/Paris or +01:00",
      [](std::string_view text) { return TimeZone::find(text).has_value(); }},
     {kAdaptive, "true", "true or false", is_flag},
@@ -62,13 +68,17 @@ constexpr std::array<Setting, 23> kSettings{{
      }},
     {kRecursionRows, "1000000", "a number of rows, or -1",
      [](std::string_view text) { return read_integer(text).value_or(-2) >= -1; }},
-    {kWarehouse, "sluice-warehouse", "a folder", [](std::string_view text) { return !text.empty(); }},
+    {kWarehouse, "sluice-warehouse", "a folder", is_word},
+    {kFileRows, "0", "a number of rows, or 0", is_number},
+    {"spark.sql.parquet.compression.codec", "snappy", "the name of a codec", is_word},
+    {"spark.sql.orc.compression.codec", "zstd", "the name of a codec", is_word},
     {kOverwrite, "static", "static or dynamic",
      [](std::string_view text) { return same_name(text, "static") || same_name(text, "dynamic"); }},
     {"spark.sql.ansi.enabled", "true"},
     {"spark.sql.ansi.doubleQuotedIdentifiers", "false"},
     {"spark.sql.ansi.enforceReservedKeywords", "false"},
     {"spark.sql.caseSensitive", "false"},
+    {"spark.sql.catalogImplementation", "in-memory"},
     {"spark.sql.crossJoin.enabled", "true"},
     {"spark.sql.decimalOperations.allowPrecisionLoss", "true"},
     {"spark.sql.groupByAliases", "true"},
@@ -76,26 +86,76 @@ constexpr std::array<Setting, 23> kSettings{{
     {"spark.sql.legacy.timeParserPolicy", "CORRECTED"},
     {"spark.sql.mapKeyDedupPolicy", "EXCEPTION"},
     {"spark.sql.orderByOrdinal", "true"},
+    {"spark.sql.parquet.mergeSchema", "false"},
+    {"spark.sql.pivotMaxValues", "10000"},
     {"spark.sql.sources.default", "parquet"},
     {"spark.sql.storeAssignmentPolicy", "ANSI"},
     {"spark.sql.timestampType", "TIMESTAMP_LTZ"},
-}};
+});
 
-/// These only tune Spark's engine, so no answer depends on them.
-constexpr std::array<std::string_view, 12> kTuningPrefixes{
-    "spark.sql.adaptive.", "spark.sql.broadcast",   "spark.sql.cbo.",      "spark.sql.codegen.",
-    "spark.sql.exchange.", "spark.sql.execution.",  "spark.sql.files.max", "spark.sql.inMemoryColumnarStorage.",
-    "spark.sql.join.",     "spark.sql.statistics.", "spark.sql.ui.",       "spark.sql.optimizer."};
+constexpr Setting flag_setting(std::string_view key, std::string_view usual) {
+  return {key, usual, "true or false", is_flag};
+}
+
+/// What Spark Connect's client asks the server for, and acts on by itself.
+constexpr auto kClientSettings = std::to_array<Setting>({
+    // Compressing costs more time than it saves on loopback.
+    {"spark.connect.session.planCompression.defaultAlgorithm", "NONE"},
+    {"spark.connect.session.planCompression.threshold", "-1", "a number of bytes", is_number},
+    flag_setting("spark.sql.connect.serverStacktrace.enabled", "false"),
+    {"spark.sql.execution.arrow.maxRecordsPerBatch", "10000", "a number of rows", is_number},
+    flag_setting("spark.sql.execution.arrow.pyspark.enabled", "true"),
+    flag_setting("spark.sql.execution.arrow.pyspark.selfDestruct.enabled", "false"),
+    flag_setting("spark.sql.execution.arrow.useLargeVarTypes", "false"),
+    flag_setting("spark.sql.execution.pandas.convertToArrowArraySafely", "true"),
+    flag_setting("spark.sql.execution.pandas.inferPandasDictAsMap", "false"),
+    {"spark.sql.execution.pandas.structHandlingMode", "legacy", "legacy, row or dict",
+     [](std::string_view text) { return text == "legacy" || text == "row" || text == "dict"; }},
+    flag_setting("spark.sql.execution.pyspark.binaryAsBytes", "true"),
+    flag_setting("spark.sql.execution.pythonUDF.arrow.enabled", "false"),
+    flag_setting("spark.sql.execution.pythonUDTF.arrow.enabled", "false"),
+    flag_setting("spark.sql.pyspark.inferNestedDictAsStruct.enabled", "false"),
+    flag_setting("spark.sql.pyspark.jvmStacktrace.enabled", "false"),
+    flag_setting("spark.sql.pyspark.legacy.inferArrayTypeFromFirstElement.enabled", "false"),
+    flag_setting("spark.sql.pyspark.legacy.inferMapTypeFromFirstPair.enabled", "false"),
+    flag_setting("spark.sql.repl.eagerEval.enabled", "false"),
+    {"spark.sql.repl.eagerEval.maxNumRows", "20", "a number of rows", is_number},
+    {"spark.sql.repl.eagerEval.truncate", "20", "a number of characters", is_number},
+    {"spark.sql.session.localRelationBatchOfChunksSizeBytes", "1073741824", "a number of bytes", is_count},
+    {"spark.sql.session.localRelationCacheThreshold", "1048576", "a number of bytes", is_number},
+    {"spark.sql.session.localRelationChunkSizeBytes", "16777216", "a number of bytes", is_count},
+    {"spark.sql.session.localRelationChunkSizeRows", "1000000", "a number of rows", is_count},
+    {"spark.sql.stackTracesInDataFrameContext", "1", "a number of frames", is_count},
+});
+
+/// Keys that go on like this after "spark.sql." only tune Spark's engine or its logs, so no answer depends on them.
+constexpr std::string_view kTuningPrefixes =
+    "adaptive. analyzer.maxIterations artifact. broadcast cache. cbo. codegen. constraintPropagation. debug. exchange. "
+    "execution. files.max files.min files.openCostInBytes hive.filesourcePartitionFileCacheSize "
+    "inMemoryColumnarStorage. join. leafNodeDefaultParallelism limit. maxMetadataStringLength maxPlanStringLength "
+    "objectHashAggregate. optimizer. orc.columnarReaderBatchSize orc.enableVectorizedReader orc.filterPushdown "
+    "parquet.aggregatePushdown parquet.columnarReaderBatchSize parquet.enableNestedColumnVectorizedReader "
+    "parquet.enableVectorizedReader parquet.filterPushdown planChangeLog. shuffle. sort. sortMergeJoinExec. "
+    "sources.bucketing. sources.parallelPartitionDiscovery. statistics. subexpressionElimination. tungsten. ui. "
+    "windowExec.";
+
+bool only_tunes(std::string_view key) {
+  constexpr std::string_view kFamily = "spark.sql.";
+  return key.starts_with(kFamily) && std::ranges::any_of(std::views::split(kTuningPrefixes, ' '), [key](auto prefix) {
+           return key.substr(kFamily.size()).starts_with(std::string_view(prefix));
+         });
+}
 
 const Setting* find_setting(std::string_view key) {
-  const auto* const found = std::ranges::find(kSettings, key, &Setting::key);
-  return found == kSettings.end() ? nullptr : found;
+  for (const auto settings : {std::span<const Setting>(kSettings), std::span<const Setting>(kClientSettings)})
+    if (const auto found = std::ranges::find(settings, key, &Setting::key); found != settings.end()) return &*found;
+  return nullptr;
 }
 
 void check_unknown_key(const std::string& key) {
   const std::string lower = lower_case(key);
   if (!lower.starts_with("spark.sql.") && !lower.starts_with("spark.sluice.")) return;
-  if (std::ranges::any_of(kTuningPrefixes, [&key](auto prefix) { return key.starts_with(prefix); })) return;
+  if (only_tunes(key)) return;
   std::vector<std::string> keys;
   keys.reserve(kSettings.size());
   for (const Setting& setting : kSettings) keys.emplace_back(setting.key);
@@ -107,7 +167,7 @@ void check_unknown_key(const std::string& key) {
 
 void Config::set(const std::string& key, const std::string& value) {
   const Setting* const setting = find_setting(key);
-  if (key == kTimeZone && value == "LOCAL") return set(key, std::string(std::chrono::current_zone()->name()));
+  if (key == kTimeZone && value == "LOCAL") return set(key, local_time_zone());
   if (setting == nullptr) {
     check_unknown_key(key);
   } else if (setting->accepts == nullptr) {
@@ -127,14 +187,31 @@ void Config::reset(const std::string& key) {
 
 std::optional<std::string> Config::find(const std::string& key) const {
   if (const auto found = values_.find(key); found != values_.end()) return found->second;
+  if (key == kTimeZone && usual_time_zone_) return usual_time_zone_;
   const Setting* const setting = find_setting(key);
   return setting == nullptr ? std::nullopt : std::optional<std::string>(setting->usual);
+}
+
+bool Config::is_modifiable(std::string_view key) {
+  const Setting* const setting = find_setting(key);
+  return setting != nullptr ? setting->accepts != nullptr : only_tunes(key);
+}
+
+std::string Config::local_time_zone() {
+  // The standard library does not look at TZ.
+  if (const char* const variable = std::getenv("TZ")) {
+    const std::string name(variable + (*variable == ':' ? 1 : 0));
+    // In POSIX's own notation, as "UTC+3", an offset has the other sign.
+    if ((name == "UTC" || name.contains('/')) && TimeZone::find(name)) return name;
+  }
+  const std::string name(std::chrono::current_zone()->name());
+  return name == "Etc/UTC" ? "UTC" : name;
 }
 
 std::map<std::string, std::string> Config::all() const {
   std::map<std::string, std::string> values = values_;
   for (const Setting& setting : kSettings)
-    if (setting.accepts != nullptr) values.emplace(setting.key, setting.usual);
+    if (setting.accepts != nullptr) values.emplace(setting.key, value_of(setting.key));
   return values;
 }
 
@@ -158,6 +235,13 @@ QueryOptions Config::query_options() const {
 }
 
 std::string Config::warehouse() const { return value_of(kWarehouse); }
-std::string Config::partition_overwrite_mode() const { return lower_case(value_of(kOverwrite)); }
+
+SourceOptions Config::write_options(std::string_view format) const {
+  SourceOptions options;
+  options.set("partitionOverwriteMode", value_of(kOverwrite)).set("maxRecordsPerFile", value_of(kFileRows));
+  const std::string codec = fmt::format("spark.sql.{}.compression.codec", lower_case(format));
+  if (is_set(codec)) options.set("compression", value_of(codec));
+  return options;
+}
 
 }  // namespace sluice::sql

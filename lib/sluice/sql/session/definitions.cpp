@@ -128,8 +128,8 @@ void run(SessionState& session, const statement::CreateView& create) {
   session.define(std::move(record), old.has_value());
 }
 
-void create_view(SessionState& session, const std::string& name, const PlanPtr& plan, Existing if_exists) {
-  TableRecord record = session.record_for({name}, true);
+void create_view(SessionState& session, const std::string& name, const PlanPtr& plan, Existing if_exists, bool global) {
+  TableRecord record{std::string(global ? kGlobalDatabase : ""), lower_case(name)};
   record.plan = plan;
   set_columns(record.definition, schema_of(*plan));
   if (may_define(session.existing(record), if_exists)) session.define(std::move(record), true);
@@ -172,7 +172,9 @@ void run(SessionState& session, const statement::CreateTable& create) {
   if ((rows || !table.location) && !replaces_files && fs::exists(location) && !fs::is_empty(location))
     fail("LOCATION_ALREADY_EXISTS", fmt::format("'{}' has files that are not the table's; move them away", location));
   if (rows) {
-    WriteSpec spec = write_spec_of(session, record, SaveMode::overwrite);
+    // Of two that make the same table at once, the second fails, and does not replace the files of the first.
+    WriteSpec spec =
+        write_spec_of(session, record, old || fs::exists(location) ? SaveMode::overwrite : SaveMode::error_if_exists);
     spec.options.set("partitionOverwriteMode", "static");
     write_files(session, rows, std::move(spec));
   } else if (!table.location) {
@@ -189,7 +191,7 @@ void run(SessionState& session, const statement::CreateTable& create) {
 void run(SessionState& session, const statement::CreateDatabase& create) {
   if (create.name.size() > 1) (void)session.database_named({create.name.begin(), create.name.end() - 1});
   const std::string name = lower_case(create.name.back());
-  const bool exists = session.warehouse().has_database(name) || name == "global_temp";
+  const bool exists = session.warehouse().has_database(name) || name == kGlobalDatabase;
   if (exists && create.if_exists != Existing::ignore)
     fail("SCHEMA_ALREADY_EXISTS", fmt::format("the database `{}` exists already", name));
   if (!exists) session.warehouse().create_database(name);

@@ -18,14 +18,6 @@ namespace {
 using Kind = statement::Show::Kind;
 using syntax::Names;
 
-/// With the columns of its files, if its definition has none.
-TableRecord described(SessionState& session, const syntax::Name& name) {
-  TableRecord table = session.get(name);
-  if (!table.is_view() && table.definition.columns.empty())
-    for (const Field& field : session.open(table)->schema()) table.definition.columns.push_back({field});
-  return table;
-}
-
 void analyze_table(SessionState& session, TableRecord table, const Names& columns) {
   const Schema schema = session.open(table)->schema();
   for (const std::string& name : columns) (void)position_in(schema, name);
@@ -148,32 +140,47 @@ std::string create_statement(const TableRecord& table) {
   return text;
 }
 
-/// A pattern has `*` for any text, and `|` between alternatives.
-bool matches(const std::string& name, const std::string& pattern) {
-  return std::ranges::any_of(std::views::split(pattern, '|'), [&name](const auto& part) {
-    return ::fnmatch(std::string(part.begin(), part.end()).c_str(), name.c_str(), FNM_CASEFOLD) == 0;
-  });
-}
-
 PlanPtr show_relations(const SessionState& session, const statement::Show& show) {
-  const bool global = show.within.size() == 1 && same_name(show.within[0], "global_temp");
   node::Values values{{new_attribute("namespace", TypeId::string, false),
                        new_attribute(show.kind == Kind::views ? "viewName" : "tableName", TypeId::string, false),
                        new_attribute("isTemporary", TypeId::boolean, false)},
                       {}};
-  const auto add = [&](const std::string& database, const std::string& name, bool temporary) {
-    if (matches(name, show.pattern))
-      values.rows.push_back({string_literal(database), string_literal(name), boolean_literal(temporary)});
-  };
+  for (const syntax::Name& name : relations_in(session, show.within)) {
+    const TableRecord record{name[0], name[1]};
+    const bool wanted =
+        show.kind == Kind::tables || record.is_temporary() || session.existing(record).value_or(record).is_view();
+    if (wanted && matches_pattern(record.name, show.pattern))
+      values.rows.push_back({string_literal(name[0]), string_literal(name[1]), boolean_literal(record.is_temporary())});
+  }
+  return make_plan(std::move(values));
+}
+
+PlanPtr one_column(const std::string& title, const Names& values, const std::string& pattern = "*") {
+  std::vector<TextRow> rows;
+  for (const std::string& value : values)
+    if (matches_pattern(value, pattern)) rows.push_back({value});
+  return text_table({title}, rows);
+}
+
+}  // namespace
+
+TableRecord described(SessionState& session, const syntax::Name& name) {
+  TableRecord table = session.get(name);
+  if (!table.is_view() && table.definition.columns.empty())
+    for (const Field& field : session.open(table)->schema()) table.definition.columns.push_back({field});
+  return table;
+}
+
+std::vector<syntax::Name> relations_in(const SessionState& session, const syntax::Name& database) {
+  const bool global = database.size() == 1 && same_name(database[0], kGlobalDatabase);
+  std::vector<syntax::Name> names;
   if (!global) {
-    const std::string database = session.database_named(show.within);
-    for (const std::string& name : session.warehouse().tables(database))
-      if (show.kind == Kind::tables || session.existing({database, name}).value_or(TableRecord()).is_view())
-        add(database, name, false);
+    const std::string stored = session.database_named(database);
+    for (const std::string& name : session.warehouse().tables(stored)) names.push_back({stored, name});
   }
   for (const TableRecord& record : session.temporaries())
-    if (global || record.database.empty()) add(record.database, record.name, true);
-  return make_plan(std::move(values));
+    if (global || record.database.empty()) names.push_back({record.database, record.name});
+  return names;
 }
 
 Names function_names(const SessionState& session) {
@@ -188,14 +195,11 @@ Names function_names(const SessionState& session) {
   return names;
 }
 
-PlanPtr one_column(const std::string& title, const Names& values, const std::string& pattern = "*") {
-  std::vector<TextRow> rows;
-  for (const std::string& value : values)
-    if (matches(value, pattern)) rows.push_back({value});
-  return text_table({title}, rows);
+bool matches_pattern(const std::string& name, const std::string& pattern) {
+  return std::ranges::any_of(std::views::split(pattern, '|'), [&name](const auto& part) {
+    return ::fnmatch(std::string(part.begin(), part.end()).c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+  });
 }
-
-}  // namespace
 
 void run(SessionState& session, const statement::Analyze& analyze) {
   if (!analyze.table.empty()) {

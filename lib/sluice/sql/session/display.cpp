@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "sluice/sql/functions/coercion.hpp"
+#include "sluice/sql/sources/spark_types.hpp"
 
 namespace sluice::sql {
 namespace {
@@ -47,30 +48,16 @@ std::string hexadecimal(std::string_view bytes) {
   return fmt::format("[{:02X}]", fmt::join(std::vector<unsigned char>(bytes.begin(), bytes.end()), " "));
 }
 
-std::string schema_name(const Type& type) {
-  switch (type.id()) {
-    case TypeId::int8:
-      return "byte";
-    case TypeId::int16:
-      return "short";
-    case TypeId::int32:
-      return "integer";
-    case TypeId::int64:
-      return "long";
-    default:
-      return type.is_nested() ? type.name().substr(0, type.name().find('<')) : type.name();
-  }
-}
-
-void draw_fields(std::string& out, const Type& type, const std::string& margin) {
+void draw_fields(std::string& out, const Type& type, const std::string& margin, std::size_t levels) {
+  if (levels == 0) return;
   for (const Field& field : type.fields()) {
     const bool is_key = type.is(TypeId::map) && &field == type.fields().data();
     const char* const label = type.is(TypeId::array) ? "containsNull"
                               : type.is(TypeId::map) ? "valueContainsNull"
                                                      : "nullable";
-    out += fmt::format("{}-- {}: {}{}\n", margin, printable(field.name), schema_name(field.type),
+    out += fmt::format("{}-- {}: {}{}\n", margin, printable(field.name), spark_type_name(field.type),
                        is_key ? "" : fmt::format(" ({} = {})", label, field.nullable));
-    draw_fields(out, field.type, margin + "    |");
+    draw_fields(out, field.type, margin + "    |", levels - 1);
   }
 }
 
@@ -129,9 +116,9 @@ std::string draw_table(const Schema& schema, std::span<const Batch> batches, con
   return out;
 }
 
-std::string draw_schema(const Schema& schema) {
+std::string draw_schema(const Schema& schema, std::size_t levels) {
   std::string out = "root\n";
-  draw_fields(out, Type::structure(schema), " |");
+  draw_fields(out, Type::structure(schema), " |", levels);
   return out;
 }
 

@@ -22,8 +22,8 @@ struct TableStyle {
 /// As Spark's show(). Control characters are escaped, so that no value can act on a terminal.
 [[nodiscard]] std::string draw_table(const Schema& schema, std::span<const Batch> batches,
                                      const Environment& environment, TableStyle style = {});
-/// As Spark's printSchema().
-[[nodiscard]] std::string draw_schema(const Schema& schema);
+/// As Spark's printSchema(), to a depth of `levels`.
+[[nodiscard]] std::string draw_schema(const Schema& schema, std::size_t levels = ~std::size_t{0});
 /// With control characters escaped, but for line ends if it may have `lines`.
 [[nodiscard]] std::string printable(std::string_view text, bool lines = false);
 

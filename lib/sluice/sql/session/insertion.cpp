@@ -71,10 +71,12 @@ void add_query_values(const TableRecord& table, const statement::Insert& insert,
 
 }  // namespace
 
-void run(SessionState& session, const statement::Insert& insert) {
+void run(SessionState& session, const statement::Insert& insert, const SourceOptions& options) {
   const TableRecord table = writable_table(session, insert.table);
   const std::vector<statement::ColumnDefinition>& columns = table.definition.columns;
   WriteSpec spec = write_spec_of(session, table, insert.overwrite ? SaveMode::overwrite : SaveMode::append);
+  for (const char* name : {"partitionOverwriteMode", "maxRecordsPerFile", "compression"})
+    if (const auto value = options.find(name)) spec.options.set(name, *value);
   Exprs values(columns.size());
   add_static_values(table, insert.partition, session.config.environment(), values);
   const std::size_t first_partition = columns.size() - spec.partition_columns.size();
@@ -109,9 +111,8 @@ void run(SessionState& session, const statement::Truncate& truncate) {
 }
 
 void write_files(const SessionState& session, const PlanPtr& plan, WriteSpec spec) {
-  if (!spec.options.find("partitionOverwriteMode"))
-    spec.options.set("partitionOverwriteMode", session.config.partition_overwrite_mode());
-  write_table(session.context(), plan, spec, session.query_options());
+  spec.options.entries.merge(session.config.write_options(spec.format).entries);
+  session.wait_for([&, options = session.query_options()] { write_table(session.context(), plan, spec, options); });
 }
 
 WriteSpec write_spec_of(const SessionState& session, const TableRecord& table, SaveMode mode) {

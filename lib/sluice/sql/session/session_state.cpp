@@ -11,13 +11,16 @@
 #include "sluice/base/hash.hpp"
 #include "sluice/rdd/context.hpp"
 #include "sluice/sql/functions/coercion.hpp"
+#include "sluice/sql/session/measured_table.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::sql {
 namespace {
 
 constexpr std::size_t kMostViewDepth = 100;
-constexpr std::string_view kCatalogName = "spark_catalog";
+
+/// The session's mutex, while this thread is within giving_way().
+thread_local std::mutex* yielded_mutex = nullptr;
 
 /// In lower case, and without the catalog's name, which only a name of more than `parts` parts can have.
 syntax::Name normalized(syntax::Name name, std::size_t parts) {
@@ -25,32 +28,6 @@ syntax::Name normalized(syntax::Name name, std::size_t parts) {
   if (name.size() > parts && name.front() == kCatalogName) name.erase(name.begin());
   return name;
 }
-
-/// A table with what ANALYZE found in place of its files' own estimates.
-class MeasuredTable final : public Table {
- public:
-  MeasuredTable(TablePtr table, const TableAnalysis& analysis)
-      : table_(std::move(table)), statistics_(table_->statistics()) {
-    statistics_.rows = static_cast<double>(analysis.rows);
-    const Schema& fields = table_->schema();
-    statistics_.columns.resize(fields.size());
-    for (std::size_t index = 0; index < fields.size(); ++index) {
-      const auto found = analysis.columns.find(fields[index].name);
-      if (found == analysis.columns.end()) continue;
-      statistics_.columns[index].distinct = static_cast<double>(found->second.distinct);
-      statistics_.columns[index].nulls = found->second.nulls;
-    }
-  }
-
-  [[nodiscard]] std::string name() const override { return table_->name(); }
-  [[nodiscard]] const Schema& schema() const override { return table_->schema(); }
-  [[nodiscard]] const TableStatistics& statistics() const override { return statistics_; }
-  [[nodiscard]] ScanPlan plan_scan(const ScanRequest& request) const override { return table_->plan_scan(request); }
-
- private:
-  TablePtr table_;
-  TableStatistics statistics_;
-};
 
 /// A view keeps the columns that it was made with, whatever its query gives now.
 PlanPtr with_columns_of(const TableRecord& record, const syntax::Names& sources, const PlanPtr& plan) {
@@ -105,7 +82,7 @@ class SessionState::Resolver final : public Catalog {
 
   syntax::Names relation_names() override {
     syntax::Names names = session_.warehouse().tables(session_.database);
-    for (const auto& [name, record] : session_.temporaries_) names.push_back(name);
+    for (const TableRecord& record : session_.temporaries()) names.push_back(record.full_name());
     return names;
   }
 
@@ -211,6 +188,22 @@ void SessionState::cancel() {
   context_.cancel_all_jobs();
 }
 
+void SessionState::giving_way(FunctionRef<void()> work) {
+  const boost::scope::scope_exit restore([outer = std::exchange(yielded_mutex, &mutex)] { yielded_mutex = outer; });
+  work();
+}
+
+void SessionState::wait_for(FunctionRef<void()> jobs) const {
+  if (yielded_mutex != &mutex) return jobs();
+  std::mutex* const held = std::exchange(yielded_mutex, nullptr);
+  held->unlock();
+  const boost::scope::scope_exit take_back([held] {
+    held->lock();
+    yielded_mutex = held;
+  });
+  jobs();
+}
+
 std::optional<TableRecord> SessionState::find(const syntax::Name& name) const {
   const syntax::Name parts = normalized(name, 2);
   if (parts.size() > 2) return std::nullopt;
@@ -238,6 +231,7 @@ TableRecord SessionState::record_for(const syntax::Name& name, bool temporary) c
 
 std::optional<TableRecord> SessionState::existing(const TableRecord& record) const {
   if (!record.is_temporary()) return warehouse().find(record.database, record.name);
+  if (record.database == kGlobalDatabase) return global_views_->find(record.name);
   const auto found = temporaries_.find(record.full_name());
   return found == temporaries_.end() ? std::nullopt : std::optional(found->second);
 }
@@ -249,8 +243,7 @@ std::string SessionState::database_named(const syntax::Name& name) const {
 }
 
 std::vector<TableRecord> SessionState::temporaries() const {
-  std::vector<TableRecord> records;
-  records.reserve(temporaries_.size());
+  std::vector<TableRecord> records = global_views_->all();
   for (const auto& [name, record] : temporaries_) records.push_back(record);
   return records;
 }
@@ -265,7 +258,9 @@ void SessionState::define(TableRecord record, bool replace) {
 
 void SessionState::update(const TableRecord& record) {
   open_tables_.erase(record.full_name());
-  if (record.is_temporary())
+  if (record.database == kGlobalDatabase)
+    global_views_->put(record);
+  else if (record.is_temporary())
     temporaries_.insert_or_assign(record.full_name(), record);
   else
     warehouse().save(record, true);
@@ -274,7 +269,9 @@ void SessionState::update(const TableRecord& record) {
 void SessionState::remove(const TableRecord& record) {
   uncache(record);
   open_tables_.erase(record.full_name());
-  if (record.is_temporary())
+  if (record.database == kGlobalDatabase)
+    global_views_->remove(record.name);
+  else if (record.is_temporary())
     temporaries_.erase(record.full_name());
   else
     warehouse().remove(record);
@@ -331,7 +328,7 @@ void SessionState::cache(const TableRecord& record, Storage level, bool lazy) {
   caches_.try_emplace(name, Cache{level});
   try {
     Resolver(*this).resolve(record);
-    if (!lazy) caches_.at(name).table->fill();
+    if (!lazy) wait_for([table = caches_.at(name).table] { table->fill(); });
   } catch (...) {
     uncache(record);
     throw;

@@ -6,7 +6,7 @@
 #include "sluice/sql/analyzer/analyzer.hpp"
 #include "sluice/sql/session/cached_table.hpp"
 #include "sluice/sql/session/config.hpp"
-#include "sluice/sql/session/warehouse.hpp"
+#include "sluice/sql/session/global_views.hpp"
 
 namespace sluice::streaming {
 class Registry;
@@ -14,10 +14,12 @@ class Registry;
 
 namespace sluice::sql {
 
+inline constexpr std::string_view kCatalogName = "spark_catalog";
+
 /// One thread uses it at a time, but any may call cancel(). Threads that share it take turns by `mutex`.
 class SessionState {
  public:
-  explicit SessionState(Context& context) : context_(context) {}
+  explicit SessionState(Context& context) : context_(context), global_views_(GlobalViews::of(context)) {}
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] Warehouse warehouse() const { return Warehouse(config.warehouse()); }
@@ -42,6 +44,10 @@ class SessionState {
   [[nodiscard]] std::unique_ptr<Query> query(const PlanPtr& plan, std::string title) const;
   /// Stops the queries that are running or prepared. Later ones run as usual.
   void cancel();
+  /// Calls `work`, in which this thread, which holds `mutex`, gives others their turn whenever it waits for jobs.
+  void giving_way(FunctionRef<void()> work);
+  /// Calls `jobs`, which must not use the session: within giving_way() it runs without `mutex`.
+  void wait_for(FunctionRef<void()> jobs) const;
 
   // Tables and views.
 
@@ -75,6 +81,7 @@ class SessionState {
 
   void cache(const TableRecord& record, Storage level, bool lazy);
   void uncache(const TableRecord& record);
+  [[nodiscard]] bool is_cached(const TableRecord& record) const { return caches_.contains(record.full_name()); }
   void clear_cache();
 
  private:
@@ -91,6 +98,7 @@ class SessionState {
   };
 
   Context& context_;
+  std::shared_ptr<GlobalViews> global_views_;
   // These are by full name.
   std::map<std::string, TableRecord> temporaries_;
   std::map<std::string, OpenTable> open_tables_;

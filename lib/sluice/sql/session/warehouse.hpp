@@ -11,6 +11,7 @@
 namespace sluice::sql {
 
 inline constexpr std::string_view kDefaultDatabase = "default";
+inline constexpr std::string_view kGlobalDatabase = "global_temp";
 
 struct ViewDefinition {
   std::string text;
@@ -36,7 +37,7 @@ struct TableAnalysis {
 
 /// A table or a view. Its name and its database's are in lower case.
 struct TableRecord {
-  std::string database;  ///< none for a temporary one, or "global_temp"
+  std::string database;  ///< none for a temporary one, or kGlobalDatabase
   std::string name;
   /// A view has only the columns. A table with no location owns its files.
   statement::TableDefinition definition = {};
@@ -48,7 +49,7 @@ struct TableRecord {
   /// Differs between any two definitions under one name.
   std::uint64_t generation = 0;
 
-  [[nodiscard]] bool is_temporary() const { return database.empty() || database == "global_temp"; }
+  [[nodiscard]] bool is_temporary() const { return database.empty() || database == kGlobalDatabase; }
   [[nodiscard]] bool is_view() const { return view || plan; }
   [[nodiscard]] std::string full_name() const { return database.empty() ? name : database + '.' + name; }
   [[nodiscard]] Schema schema() const;
@@ -61,6 +62,7 @@ class Warehouse {
 
   [[nodiscard]] bool has_database(const std::string& database) const;
   [[nodiscard]] syntax::Names databases() const;
+  [[nodiscard]] std::filesystem::path folder_of(const std::string& database) const;
   void create_database(const std::string& database) const;
   /// It must have no tables.
   void drop_database(const std::string& database) const;
@@ -75,7 +77,6 @@ class Warehouse {
   [[nodiscard]] std::string location_of(const TableRecord& record) const;
 
  private:
-  [[nodiscard]] std::filesystem::path folder_of(const std::string& database) const;
   [[nodiscard]] std::filesystem::path record_path(const std::string& database, const std::string& name) const;
 
   std::filesystem::path root_;

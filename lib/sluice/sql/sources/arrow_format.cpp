@@ -86,13 +86,12 @@ class IpcBatches final : public RecordBatches {
   FilePart part_;
 };
 
-class IpcSink final : public FileSink {
+class IpcSink final : public ArrowSink<arrow::ipc::RecordBatchWriter> {
  public:
   IpcSink(std::string path, const Schema& schema, arrow::Compression::type codec)
-      : path_(std::move(path)),
+      : ArrowSink(std::move(path)),
         schema_(to_arrow(map_leaves(schema, [](const Type& type) { return type; }))
-                    ->WithMetadata(arrow::key_value_metadata({std::string(kSchemaKey)}, {to_spark_json(schema)}))),
-        file_(create_for_arrow(path_)) {
+                    ->WithMetadata(arrow::key_value_metadata({std::string(kSchemaKey)}, {to_spark_json(schema)}))) {
     auto options = arrow::ipc::IpcWriteOptions::Defaults();
     options.use_threads = false;
     options.codec = checked(arrow::util::Codec::Create(codec));
@@ -103,18 +102,8 @@ class IpcSink final : public FileSink {
     writing(path_, [&] { checked(writer_->WriteRecordBatch(*to_arrow(batch, schema_))); });
   }
 
-  void finish() override {
-    writing(path_, [&] {
-      checked(writer_->Close());
-      checked(file_->Close());
-    });
-  }
-
  private:
-  std::string path_;
   std::shared_ptr<arrow::Schema> schema_;
-  std::shared_ptr<arrow::io::OutputStream> file_;
-  std::shared_ptr<arrow::ipc::RecordBatchWriter> writer_;
 };
 
 class ArrowFormat final : public FileFormat {

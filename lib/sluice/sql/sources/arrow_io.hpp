@@ -1,6 +1,6 @@
 // What the formats that use Arrow's libraries share: their files, their errors, and reading their record batches.
 #pragma once
-#include <arrow/io/type_fwd.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/result.h>
 #include <arrow/type_fwd.h>
 #include <arrow/util/type_fwd.h>
@@ -49,6 +49,25 @@ decltype(auto) writing(const std::string& path, Work&& work) {
 [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> open_for_arrow(const io::InputFile& file,
                                                                           std::uint64_t* bytes_read = nullptr);
 [[nodiscard]] std::shared_ptr<arrow::io::OutputStream> create_for_arrow(const std::string& path);
+
+/// A file that one of Arrow's writers fills.
+template <class Writer>
+class ArrowSink : public FileSink {
+ public:
+  void finish() final {
+    writing(path_, [this] {
+      checked(writer_->Close());
+      if (!file_->closed()) checked(file_->Close());
+    });
+  }
+
+ protected:
+  explicit ArrowSink(std::string path) : path_(std::move(path)), file_(create_for_arrow(path_)) {}
+
+  std::string path_;
+  std::shared_ptr<arrow::io::OutputStream> file_;
+  std::shared_ptr<Writer> writer_;
+};
 
 /// Empty if there is none.
 [[nodiscard]] std::string recorded_value(const std::shared_ptr<const arrow::KeyValueMetadata>& metadata,

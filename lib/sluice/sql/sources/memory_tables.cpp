@@ -184,4 +184,7 @@ TablePtr dataset_table(std::string name, Schema schema, std::shared_ptr<schedule
                                         rows.value_or(kUnknownRows));
 }
 
+bool is_range(const Table& table) { return dynamic_cast<const RangeTable*>(&table) != nullptr; }
+bool is_local(const Table& table) { return dynamic_cast<const LocalTable*>(&table) != nullptr; }
+
 }  // namespace sluice::sql

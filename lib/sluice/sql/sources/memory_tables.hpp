@@ -13,4 +13,8 @@ namespace sluice::sql {
 [[nodiscard]] TablePtr dataset_table(std::string name, Schema schema, std::shared_ptr<scheduler::Dataset> dataset,
                                      std::optional<double> rows = {});
 
+/// Whether range_table() made it, or local_table().
+[[nodiscard]] bool is_range(const Table& table);
+[[nodiscard]] bool is_local(const Table& table);
+
 }  // namespace sluice::sql

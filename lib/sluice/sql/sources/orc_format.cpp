@@ -162,14 +162,13 @@ class OrcBatches final : public RecordBatches {
   std::shared_ptr<arrow::RecordBatchReader> stripe_;
 };
 
-class OrcSink final : public FileSink {
+class OrcSink final : public ArrowSink<orc::ORCFileWriter> {
  public:
   OrcSink(std::string path, const Schema& schema, orc::WriteOptions options, executor::Task& task)
-      : path_(std::move(path)),
+      : ArrowSink(std::move(path)),
         schema_(arrow::schema(stored_field("", Type::structure(schema))->type()->fields())),
         stripe_bytes_(affordable_buffer(static_cast<std::size_t>(options.stripe_size), task)),
-        reservation_(task.workspace()),
-        file_(create_for_arrow(path_)) {
+        reservation_(task.workspace()) {
     options.stripe_size = static_cast<std::int64_t>(stripe_bytes_);
     writer_ = checked(orc::ORCFileWriter::Open(file_.get(), options));
     // The writer learns the schema from its first batch, and there may be no other.
@@ -186,20 +185,10 @@ class OrcSink final : public FileSink {
     writing(path_, [&] { checked(writer_->Write(*stored)); });
   }
 
-  void finish() override {
-    writing(path_, [&] {
-      checked(writer_->Close());
-      if (!file_->closed()) checked(file_->Close());
-    });
-  }
-
  private:
-  std::string path_;
   std::shared_ptr<arrow::Schema> schema_;
   std::size_t stripe_bytes_;
   storage::Reservation reservation_;
-  std::shared_ptr<arrow::io::OutputStream> file_;
-  std::unique_ptr<orc::ORCFileWriter> writer_;
   std::size_t bytes_ = 0;
 };
 

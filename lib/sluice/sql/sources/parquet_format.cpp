@@ -36,14 +36,13 @@ struct WriteOptions {
   bool uses_dictionaries;
 };
 
-class ParquetSink final : public FileSink {
+class ParquetSink final : public ArrowSink<parquet::arrow::FileWriter> {
  public:
   ParquetSink(std::string path, const Schema& schema, const WriteOptions& options, executor::Task& task)
-      : path_(std::move(path)),
+      : ArrowSink(std::move(path)),
         schema_(to_arrow(map_leaves(schema, [](const Type& type) { return interval_as_integer(type); }))),
         group_bytes_(affordable_buffer(options.group_bytes, task)),
-        reservation_(task.workspace()),
-        file_(create_for_arrow(path_)) {
+        reservation_(task.workspace()) {
     parquet::WriterProperties::Builder builder;
     builder.compression(options.codec.codec)->data_pagesize(static_cast<std::int64_t>(options.page_bytes));
     builder.enable_store_decimal_as_integer()->enable_page_checksum();
@@ -66,20 +65,10 @@ class ParquetSink final : public FileSink {
     });
   }
 
-  void finish() override {
-    writing(path_, [&] {
-      checked(writer_->Close());
-      checked(file_->Close());
-    });
-  }
-
  private:
-  std::string path_;
   std::shared_ptr<arrow::Schema> schema_;
   std::size_t group_bytes_;
   storage::Reservation reservation_;
-  std::shared_ptr<arrow::io::OutputStream> file_;
-  std::unique_ptr<parquet::arrow::FileWriter> writer_;
   // In the open row group, before they are encoded.
   std::size_t bytes_ = 0;
   std::size_t rows_ = 0;

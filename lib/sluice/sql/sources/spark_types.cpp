@@ -15,14 +15,6 @@ using Json = nlohmann::ordered_json;
 
 Json to_json(const Type& type) {
   switch (type.id()) {
-    case TypeId::int8:
-      return "byte";
-    case TypeId::int16:
-      return "short";
-    case TypeId::int32:
-      return "integer";
-    case TypeId::int64:
-      return "long";
     case TypeId::array:
       return {{"type", "array"}, {"elementType", to_json(type.child())}, {"containsNull", true}};
     case TypeId::map:
@@ -38,7 +30,7 @@ Json to_json(const Type& type) {
       return {{"type", "struct"}, {"fields", std::move(fields)}};
     }
     default:
-      return type.name();
+      return spark_type_name(type);
   }
 }
 
@@ -72,6 +64,21 @@ Type with_recorded(const Type& stored, const Json& json) {
 }
 
 }  // namespace
+
+std::string spark_type_name(const Type& type) {
+  switch (type.id()) {
+    case TypeId::int8:
+      return "byte";
+    case TypeId::int16:
+      return "short";
+    case TypeId::int32:
+      return "integer";
+    case TypeId::int64:
+      return "long";
+    default:
+      return type.is_nested() ? type.name().substr(0, type.name().find('<')) : type.name();
+  }
+}
 
 Type interval_as_integer(const Type& type) {
   return type.is(TypeId::year_month) ? TypeId::int32 : type.is(TypeId::day_time) ? TypeId::int64 : type;

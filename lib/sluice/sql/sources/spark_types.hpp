@@ -8,6 +8,9 @@
 
 namespace sluice::sql {
 
+/// As in Spark's JSON and printSchema(): "long", "decimal(10,2)", "array".
+[[nodiscard]] std::string spark_type_name(const Type& type);
+
 /// The integer type that holds an ANSI interval. Other types stay as they are.
 [[nodiscard]] Type interval_as_integer(const Type& type);
 

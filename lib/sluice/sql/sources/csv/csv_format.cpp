@@ -296,6 +296,9 @@ class CsvFormat final : public TextFileFormat {
   CsvFormat(const SourceOptions& options, const Environment& environment)
       : TextFileFormat(options, ".csv", !options.flag("multiLine")), environment_(environment) {
     if (odd_line_separator(options)) refuse("a `lineSep` in CSV other than LF, CRLF or CR");
+    for (const char* option : {"charToEscapeQuoteEscaping", "unescapedQuoteHandling"})
+      if (options.find(option)) refuse(fmt::format("the CSV option `{}`", option));
+    if (!options.flag("escapeQuotes", true)) refuse("turning off the CSV option `escapeQuotes`");
   }
 
   Schema infer_schema(std::span<const io::InputFile> files) override {
