@@ -175,7 +175,9 @@ PlanPtr SessionState::analyze_view(const TableRecord& view) {
 
 QueryOptions SessionState::query_options() const {
   QueryOptions options = config.query_options();
-  options.cancelled = [count = cancellations_, before = cancellations_->load()] { return *count != before; };
+  options.cancelled = [count = cancellations_, before = cancellations_->load(), interrupted = is_interrupted] {
+    return *count != before || (interrupted != nullptr && interrupted());
+  };
   return options;
 }
 
@@ -341,6 +343,7 @@ void SessionState::uncache(const TableRecord& record) {
 }
 
 void SessionState::clear_cache() {
+  ++cache_clearings_;
   for (const auto& [name, cache] : std::exchange(caches_, {}))
     if (cache.table) cache.table->release();
 }

@@ -26,6 +26,8 @@ class SessionState {
 
   std::mutex mutex;
   Config config;
+  /// If there is one, queries ask it between their jobs whether the calling thread is to stop.
+  bool (*is_interrupted)() = nullptr;
   std::string database{kDefaultDatabase};
   /// By name in lower case.
   std::map<std::string, syntax::expr::Udf> functions;
@@ -83,6 +85,8 @@ class SessionState {
   void uncache(const TableRecord& record);
   [[nodiscard]] bool is_cached(const TableRecord& record) const { return caches_.contains(record.full_name()); }
   void clear_cache();
+  /// How often that was called, for those that keep caches of their own.
+  [[nodiscard]] std::uint64_t cache_clearings() const { return cache_clearings_; }
 
  private:
   class Resolver;
@@ -103,6 +107,7 @@ class SessionState {
   std::map<std::string, TableRecord> temporaries_;
   std::map<std::string, OpenTable> open_tables_;
   std::map<std::string, Cache> caches_;
+  std::uint64_t cache_clearings_ = 0;
   std::shared_ptr<std::atomic<std::uint64_t>> cancellations_ = std::make_shared<std::atomic<std::uint64_t>>(0);
 };
 
