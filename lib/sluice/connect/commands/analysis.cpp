@@ -24,13 +24,13 @@ namespace {
 /// The release whose protocol and semantics these are.
 constexpr const char* kSparkRelease = "4.1.2";
 
-sql::PlanPtr plan_in(ClientSession& session, Message plan) {
+sql::DataFrame frame_in(ClientSession& session, Message plan) {
   if (!plan.has("root")) sql::refuse(fmt::format("analyzing a plan that is a {}", plan.which("op_type")));
-  return frame_of(session, plan["root"]).analyzed()->plan;
+  return frame_of(session, plan["root"]);
 }
 
 std::string explanation(ClientSession& session, Message request) {
-  const sql::PlanPtr plan = plan_in(session, request["plan"]);
+  const sql::PlanPtr plan = frame_in(session, request["plan"]).analyzed()->plan;
   // Each of a stream's batches is planned by itself.
   if (streaming::is_streaming(plan)) return "== Analyzed Logical Plan ==\n" + sql::describe(*plan);
   using enum sql::ExplainMode;
@@ -118,10 +118,10 @@ void analyze_plan(ClientSession& session, Message request, Draft response) {
   if (kind.empty()) sql::refuse("this analysis, which is of a later version of the protocol");
   const Message asked = request[kind];
   const Draft answer = response[kind];
-  const auto plan = [&](std::string_view field = "plan") { return plan_in(session, asked[field]); };
+  const auto plan = [&](std::string_view field = "plan") { return frame_in(session, asked[field]).analyzed()->plan; };
 
   if (kind == "schema") {
-    write_type(sql::Type::structure(sql::schema_of(*plan())), answer["schema"]);
+    write_schema(frame_in(session, asked["plan"]), answer["schema"]);
   } else if (kind == "explain") {
     answer.set("explain_string", explanation(session, asked));
   } else if (kind == "tree_string") {

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "sluice/connect/commands/parts.hpp"
 #include "sluice/connect/translate/persisted.hpp"
@@ -32,9 +33,13 @@ Value cell(std::string_view text) { return Value::of_text(std::string(text)); }
 Value cell_or_null(std::string_view text) { return text.empty() ? Value() : cell(text); }
 Value truth_cell(bool truth) { return Value::of_integer(truth ? 1 : 0); }
 
+/// The plan ids of the DataFrames that createTable() has returned.
+struct TableMakers : std::set<std::int64_t> {};
+
 class CatalogRequest {
  public:
-  CatalogRequest(ClientSession& session, Message asked) : client_(session), session_(*session.sql), asked_(asked) {}
+  CatalogRequest(ClientSession& session, Message asked, std::optional<std::int64_t> plan_id)
+      : client_(session), session_(*session.sql), asked_(asked), plan_id_(plan_id) {}
 
   [[nodiscard]] sql::DataFrame answer(std::string_view kind) const {
     if (kind == "current_catalog") return frame("value STRING", {{cell(sql::kCatalogName)}});
@@ -50,7 +55,7 @@ class CatalogRequest {
     if (kind == "list_functions") return listing(kFunctionColumns, functions());
     if (kind == "get_function") return frame(kFunctionColumns, {asked_function()});
     if (kind == "function_exists") return truth(function_row(qualified("function_name")).has_value());
-    if (kind == "create_table" || kind == "create_external_table") return create_table(kind == "create_table");
+    if (kind == "create_table" || kind == "create_external_table") return new_table(kind == "create_table");
     if (kind == "drop_temp_view") return truth(drop_view(""));
     if (kind == "drop_global_temp_view") return truth(drop_view(sql::kGlobalDatabase));
     if (kind == "is_cached") return truth(session_.is_cached(table()));
@@ -177,8 +182,8 @@ class CatalogRequest {
     if (session_.functions.contains(lower)) return Row{cell(lower), {}, {}, {}, {}, truth_cell(true)};
     const sql::Function* const function = sql::find_function(lower);
     if (function == nullptr || function->usage.empty()) return std::nullopt;
-    return Row{cell(lower), {}, {}, cell(fmt::format("{} - {}", function->usage, function->summary)),
-               {},          truth_cell(true)};
+    return Row{cell(lower),     {}, {}, cell(fmt::format("{} - {}", function->usage, function->summary)), {},
+               truth_cell(true)};
   }
 
   [[nodiscard]] Row asked_function() const {
@@ -201,8 +206,20 @@ class CatalogRequest {
     return view.has_value();
   }
 
-  [[nodiscard]] sql::DataFrame create_table(bool has_description) const {
-    sql::statement::CreateTable create{sql::parse_name(asked_.text("table_name"))};
+  /// The client collects this DataFrame to make the table, and drops the rows. From then on it stands for the table.
+  [[nodiscard]] sql::DataFrame new_table(bool has_description) const {
+    const sql::TableRecord table = session_.record_for(sql::parse_name(asked_.text("table_name")), false);
+    const sql::syntax::Name name{table.database, table.name};
+    TableMakers& makers = client_.part<TableMakers>();
+    const bool is_made = plan_id_ && makers.contains(*plan_id_);
+    if (!is_made) create_table(name, has_description);
+    if (plan_id_) makers.insert(*plan_id_);
+    const sql::DataFrame rows(client_.sql, session_.analyze(sql::syntax::make_relation(sql::syntax::rel::Table{name})));
+    return is_made ? rows : rows.limit(0);
+  }
+
+  void create_table(const sql::syntax::Name& name, bool has_description) const {
+    sql::statement::CreateTable create{name};
     sql::statement::TableDefinition& table = create.definition;
     table.format = format_named(asked_.text("source"));
     table.options = source_options(asked_);
@@ -211,22 +228,24 @@ class CatalogRequest {
     const sql::Type row = asked_.has("schema") ? type_of(asked_["schema"]) : sql::Type::structure({});
     for (const sql::Field& field : row.fields()) table.columns.push_back({{field.name, field.type}});
     sql::run(session_, create);
-    const sql::TableRecord made = session_.record_for(create.name, false);
-    return {client_.sql,
-            session_.analyze(sql::syntax::make_relation(sql::syntax::rel::Table{{made.database, made.name}}))};
   }
 
   ClientSession& client_;
   sql::SessionState& session_;
   Message asked_;
+  std::optional<std::int64_t> plan_id_;
 };
 
 }  // namespace
 
-sql::DataFrame catalog_frame(ClientSession& session, Message catalog) {
+sql::DataFrame catalog_frame(ClientSession& session, Message relation) {
+  const Message catalog = relation["catalog"];
+  const Message common = relation["common"];
   const std::string_view kind = catalog.which("cat_type");
   if (kind.empty()) sql::refuse("this use of the catalog, which is of a later version of the protocol");
-  return CatalogRequest(session, catalog[kind]).answer(kind);
+  return CatalogRequest(session, catalog[kind],
+                        common.has("plan_id") ? std::optional(common.integer("plan_id")) : std::nullopt)
+      .answer(kind);
 }
 
 }  // namespace sluice::connect

@@ -19,9 +19,9 @@ void configure(ClientSession& session, Message request, Draft response);
 
 // Relations that frame_of() leaves to this folder.
 
-/// A Read.
+/// A Read that is no stream.
 [[nodiscard]] sql::DataFrame read_frame(ClientSession& session, Message read);
-/// A Catalog. It takes effect each time.
-[[nodiscard]] sql::DataFrame catalog_frame(ClientSession& session, Message catalog);
+/// A Relation that is a `catalog`. It takes effect each time, except that one DataFrame creates its table only once.
+[[nodiscard]] sql::DataFrame catalog_frame(ClientSession& session, Message relation);
 
 }  // namespace sluice::connect

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "sluice/connect/commands/parts.hpp"
-#include "sluice/connect/streams/streams.hpp"
 #include "sluice/connect/translate/translate.hpp"
 #include "sluice/sql/sources/formats.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -53,7 +52,6 @@ sql::SourceOptions source_options(Message message) {
 }
 
 sql::DataFrame read_frame(ClientSession& session, Message read) {
-  if (read.flag("is_streaming")) return read_stream(session, read);
   return read.has("named_table") ? read_table(session, read["named_table"]) : read_files(session, read["data_source"]);
 }
 

@@ -1,4 +1,5 @@
 // spark.sql(). A command runs now, and the client gets its rows, so that no later action runs it again.
+#include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/writer.h>
 

@@ -27,7 +27,6 @@ const std::map<std::string_view, BuildFrame>& frame_builders() {
          return read.flag("is_streaming") ? read_stream(translator.session, read)
                                           : read_frame(translator.session, read);
        }},
-      {"catalog", [](Translator& translator, Message body) { return catalog_frame(translator.session, body); }},
       {"with_watermark", [](Translator& translator, Message body) { return with_watermark(translator.session, body); }},
       {"local_relation", local_frame},
       {"cached_local_relation", cached_local_frame},
@@ -229,6 +228,7 @@ sql::DataFrame Translator::build(Message relation) {
   const Message root = enter(relation);
   const std::string_view kind = kind_of_relation(root);
   if (kind == "sql") return sql_frame(*this, root[kind], relation["with_relations"].list("references"));
+  if (kind == "catalog") return catalog_frame(session, root);
   if (kind == "map_partitions" || kind == "group_map" || kind == "co_group_map") return python_frame(session, root);
   if (const auto written = syntax_of(*this, root, [this](Message input) { return frame(input).relation(); }))
     return {session.sql, session.sql->analyze(written)};

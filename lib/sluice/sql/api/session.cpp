@@ -107,9 +107,11 @@ void DataFrameWriter::insert_into(const std::string& name) const {
   if (!partition_columns_.empty() || buckets_ > 0)
     throw UsageError(
         "insert_into follows the table's own partitions and buckets; leave out partition_by and bucket_by");
-  run(*frame_.session(), statement::Insert{.table = parse_name(name),
-                                           .overwrite = parse_save_mode(mode_) == SaveMode::overwrite,
-                                           .query = frame_.relation()}, options_);
+  run(*frame_.session(),
+      statement::Insert{.table = parse_name(name),
+                        .overwrite = parse_save_mode(mode_) == SaveMode::overwrite,
+                        .query = frame_.relation()},
+      options_);
 }
 
 Session::Session(Context& context) : state_(std::make_shared<SessionState>(context)) {}

@@ -141,9 +141,10 @@ constexpr std::string_view kTuningPrefixes =
 
 bool only_tunes(std::string_view key) {
   constexpr std::string_view kFamily = "spark.sql.";
-  return key.starts_with(kFamily) && std::ranges::any_of(std::views::split(kTuningPrefixes, ' '), [key](auto prefix) {
-           return key.substr(kFamily.size()).starts_with(std::string_view(prefix));
-         });
+  if (!key.starts_with(kFamily)) return false;
+  key.remove_prefix(kFamily.size());
+  return std::ranges::any_of(std::views::split(kTuningPrefixes, ' '),
+                             [key](auto prefix) { return key.starts_with(std::string_view(prefix)); });
 }
 
 const Setting* find_setting(std::string_view key) {

@@ -41,10 +41,7 @@ class Fingerprint {
     for (const Attribute& column : plan.output) put(number(column.id), column.type);
   }
 
-  [[nodiscard]] std::string finish() {
-    const SharedBytes bytes = writer_.take();
-    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-  }
+  [[nodiscard]] SharedBytes finish() { return writer_.take(); }
 
  private:
   void put(const auto&... values) { (serial::encode(writer_, values), ...); }
@@ -140,7 +137,8 @@ bool is_local(const Plan& plan) {
 std::string fingerprint(const Plan& plan) {
   Fingerprint fingerprint;
   fingerprint.add(plan);
-  return fingerprint.finish();
+  const SharedBytes bytes = fingerprint.finish();
+  return {reinterpret_cast<const char*>(bytes.bytes().data()), bytes.size()};
 }
 
 }  // namespace sluice::sql

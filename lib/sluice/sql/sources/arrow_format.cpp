@@ -90,8 +90,9 @@ class IpcSink final : public ArrowSink<arrow::ipc::RecordBatchWriter> {
  public:
   IpcSink(std::string path, const Schema& schema, arrow::Compression::type codec)
       : ArrowSink(std::move(path)),
-        schema_(to_arrow(map_leaves(schema, [](const Type& type) { return type; }))
-                    ->WithMetadata(arrow::key_value_metadata({std::string(kSchemaKey)}, {to_spark_json(schema)}))) {
+        schema_(to_arrow(map_leaves(schema, [](const Type& type) {
+                  return type;
+                }))->WithMetadata(arrow::key_value_metadata({std::string(kSchemaKey)}, {to_spark_json(schema)}))) {
     auto options = arrow::ipc::IpcWriteOptions::Defaults();
     options.use_threads = false;
     options.codec = checked(arrow::util::Codec::Create(codec));
