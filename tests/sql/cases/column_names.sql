@@ -12,3 +12,6 @@ SELECT array_sort(a), sort_array(a), aggregate(a, 0, (x, y) -> x + y), transform
 SELECT first(i, true), any_value(i, true), approx_count_distinct(i, 0.1), mode(i, false), mode(i, true), mode() WITHIN GROUP (ORDER BY i DESC), array_agg(i), approx_top_k(i), count(*) FILTER (WHERE b) FROM t;
 SELECT listagg(s), string_agg(DISTINCT s, ',') WITHIN GROUP (ORDER BY s DESC), percentile_cont(0.5) WITHIN GROUP (ORDER BY i DESC), percentile(i, 0.5) FROM t;
 SELECT rank() OVER w, cume_dist() OVER w, ntile() OVER w, lag(i) OVER w, lag(i, -1) OVER w, lag(i, 0) OVER w, lead(i, 2, 3) OVER w, nth_value(i, 1) IGNORE NULLS OVER w, sum(i) OVER (ORDER BY l ROWS 1 PRECEDING) FROM t WINDOW w AS (PARTITION BY s ORDER BY l);
+SELECT datepart('year', dt), date_part('year', dt), NULL + dt, mask(s, lowerChar => 'q'), rank(l) OVER (ORDER BY l) FROM t;
+SET TIME ZONE 'Asia/Tokyo';
+SELECT TIMESTAMP '2020-01-01 05:00:00' > TIMESTAMP_NTZ '2020-01-01 04:00:00';

@@ -31,7 +31,10 @@ Binder::Binder(Analysis& analysis, Clause clause, const ScopePtr& scope)
 ExprPtr Binder::bind(const syntax::Expression& expression) {
   const auto operand = [&] { return bind(*expression.args[0]); };
   const Overloaded bind_node{
-      [](const expr::Literal& constant) { return literal(constant.type, constant.value); },
+      [&](const expr::Literal& constant) {
+        spell_in_zone(expression, analysis_.environment, spellings_);
+        return literal(constant.type, constant.value);
+      },
       [&](const expr::Column&) { return bind_column(expression).expr; },
       [&](const expr::BoundColumn&) { return bind_column(expression).expr; },
       [&](const expr::Call& written) { return bind_call(expression, written); },

@@ -112,7 +112,9 @@ ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call
     default:
       break;
   }
-  const CallSite site = bind_site(*function, expression, written);
+  CallSite site = bind_site(*function, expression, written);
+  if (function->name == "assert_true" && site.args.size() == 1)
+    site.args.push_back(string_literal(fmt::format("'{}' is not true!", spell(*expression.args[0], spellings_))));
   ExprPtr bound = sql::bind_call(site);
   spell_by_types(expression, site.args, bound->type, spellings_);
   return bound;

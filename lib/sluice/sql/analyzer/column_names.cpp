@@ -9,6 +9,7 @@
 #include "sluice/base/overloaded.hpp"
 #include "sluice/sql/analyzer/analyzer.hpp"
 #include "sluice/sql/foreign/foreign_function.hpp"
+#include "sluice/sql/analyzer/named_arguments.hpp"
 #include "sluice/sql/functions/call_names.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 
@@ -24,13 +25,13 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
   return std::ranges::find(names, name) != names.end();
 }
 
-std::string spell_literal(const expr::Literal& literal) {
+std::string spell_literal(const expr::Literal& literal, const Environment& environment = {}) {
   if (literal.value.is_null()) return "NULL";
   if (literal.type.is(TypeId::binary))
     return fmt::format(
         "X'{:02X}'",
         fmt::join(std::vector<std::uint8_t>(literal.value.text().begin(), literal.value.text().end()), ""));
-  std::string text = to_text(literal.value, literal.type, {});
+  std::string text = to_text(literal.value, literal.type, environment);
   if (literal.type.is(TypeId::date) || literal.type.is_timestamp())
     return fmt::format("{} '{}'", literal.type.sql(), text);
   return literal.type.is(TypeId::interval) ? fmt::format("INTERVAL '{}'", text) : text;
@@ -124,6 +125,7 @@ class Speller {
     if (call.name == "window" || call.name == "session_window") return call.name;
     if ((call.name == "with_field" && args.size() == 3) || (call.name == "drop_fields" && !args.empty()))
       return spell_updates(call.name, args);
+    if (call.name == "mask") args = each(by_position(call.name, expression.args));
     if (call.name == "count" && args == Names{"*"}) args = {"1"};
     std::string text = call.name == "mode" ? spell_mode(call, expression, args) : spell_ordered(call, args);
     if (call.name == "nth_value" && call.ignore_nulls.value_or(false)) text += " ignore nulls";
@@ -192,6 +194,11 @@ class Speller {
 }  // namespace
 
 std::string spell(const Expression& expression, const Spellings& spellings) { return Speller(spellings)(expression); }
+
+void spell_in_zone(const Expression& literal, const Environment& environment, Spellings& spellings) {
+  const auto& constant = std::get<expr::Literal>(literal.node);
+  if (constant.type.is(TypeId::timestamp)) spellings[&literal] = spell_literal(constant, environment);
+}
 
 void spell_by_types(const Expression& call, const Exprs& args, const Type& result, Spellings& spellings) {
   const std::string& function = std::get<expr::Call>(call.node).name;

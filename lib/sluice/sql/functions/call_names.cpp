@@ -79,7 +79,7 @@ void add_default_arguments(Namings& namings) {
 }
 
 void add_hidden_arguments(Namings& namings) {
-  namings["uuid"].most_shown = 0;
+  for (const std::string_view function : {"dense_rank", "percent_rank", "rank", "uuid"}) namings[function].most_shown = 0;
   for (const std::string_view function :
        {"any_value", "approx_count_distinct", "first", "first_value", "from_csv", "from_json", "last", "last_value",
         "mode", "schema_of_csv", "schema_of_json", "shuffle", "to_csv", "to_json"})
@@ -111,6 +111,7 @@ void add_forms(Namings& namings) {
   add({"log"}, 1, "LOG(E(), {0})");
   add({"convert_timezone"}, 2, "convert_timezone(current_timezone(), {0}, {1})");
   add({"extract"}, 2, "extract({0} FROM {1})");
+  add({"datepart"}, 2, "datepart({0} FROM {1})");
   add({"trim"}, 2, "TRIM(BOTH {0} FROM {1})");
   add({"ltrim"}, 2, "TRIM(LEADING {0} FROM {1})");
   add({"rtrim"}, 2, "TRIM(TRAILING {0} FROM {1})");
@@ -178,6 +179,7 @@ std::optional<std::string> step_name(std::string_view sign, const ArgumentTexts&
     const std::string days = fmt::format("extractansiintervaldays({})", args[1]);
     return fmt::format("date_add({}, {})", args[0], sign == "+" ? days : call_name("-", {days}));
   }
+  if (is_moment(moment) && step.is(TypeId::null) && sign == "+") return fmt::format("{} + {}", args[0], args[1]);
   if (!is_duration(step) || is_duration(moment) || moment.is(TypeId::null)) return {};
   return fmt::format("{} {} {}", args[0], sign, args[1]);
 }
