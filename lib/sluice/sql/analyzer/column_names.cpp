@@ -8,8 +8,8 @@
 
 #include "sluice/base/overloaded.hpp"
 #include "sluice/sql/analyzer/analyzer.hpp"
-#include "sluice/sql/foreign/foreign_function.hpp"
 #include "sluice/sql/analyzer/named_arguments.hpp"
+#include "sluice/sql/foreign/foreign_function.hpp"
 #include "sluice/sql/functions/call_names.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 
@@ -89,9 +89,9 @@ class Speller {
             },
             [&](const expr::Subscript&) { return fmt::format("{}[{}]", args[0], args[1]); },
             [&](const expr::Alias& alias) { return fmt::format("{} AS {}", args[0], fmt::join(alias.names, ", ")); },
-            [&](const expr::UpdateField&) {
-              return fmt::format("update_fields({}, {})", args[0],
-                                 args.size() == 1 ? "dropfield()" : "WithField(" + args[1] + ")");
+            [&](const expr::UpdateField& update) {
+              return spell_update(args[0], fmt::to_string(fmt::join(update.path, ".")),
+                                  args.size() == 1 ? "dropfield()" : "WithField(" + args[1] + ")");
             },
             [&](const expr::Lambda& lambda) {
               return fmt::format("lambdafunction({}, {})", args[0],

@@ -79,7 +79,8 @@ void add_default_arguments(Namings& namings) {
 }
 
 void add_hidden_arguments(Namings& namings) {
-  for (const std::string_view function : {"dense_rank", "percent_rank", "rank", "uuid"}) namings[function].most_shown = 0;
+  for (const std::string_view function : {"dense_rank", "percent_rank", "rank", "uuid"})
+    namings[function].most_shown = 0;
   for (const std::string_view function :
        {"any_value", "approx_count_distinct", "first", "first_value", "from_csv", "from_json", "last", "last_value",
         "mode", "schema_of_csv", "schema_of_json", "shuffle", "to_csv", "to_json"})
