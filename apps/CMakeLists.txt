@@ -35,6 +35,13 @@ if(TARGET Sluice::sql)
 endif()
 
 if(TARGET sluice-connect-library)
+  add_custom_command(OUTPUT startup.zip DEPENDS connect/sitecustomize.py WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/connect
+    COMMAND ${CMAKE_COMMAND} -E tar cf ${CMAKE_CURRENT_BINARY_DIR}/startup.zip --format=zip --mtime=2000-01-01 sitecustomize.py)
+  set_source_files_properties(connect/startup.c PROPERTIES
+    OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/startup.zip COMPILE_OPTIONS --embed-dir=${CMAKE_CURRENT_BINARY_DIR})
+  target_sources(sluice-connect PRIVATE connect/startup.c)
+  target_compile_features(sluice-connect PRIVATE c_std_23)
+  target_compile_options(sluice-connect PRIVATE -O1)
   target_link_libraries(sluice-connect PRIVATE sluice-connect-library)
 endif()
 

@@ -8,6 +8,7 @@ namespace sluice::command {
 void add_run(CLI::App& app, int& status);
 void add_submit(CLI::App& app, int& status);
 void add_sql(CLI::App& app, int& status);
+void add_connect(CLI::App& app, int& status);
 void add_doctor(CLI::App& app, int& status);
 void add_report(CLI::App& app);
 

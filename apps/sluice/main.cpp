@@ -21,12 +21,14 @@ int dispatch(int argc, char** argv) {
   app.footer(
       "Examples:\n"
       "  sluice run -n 4 sluice-wordcount book.txt\n"
+      "  sluice run -n 4 pyspark_script.py\n"
       "  sluice submit -N 4 -c 32 --time 30 sluice-wordcount book.txt\n"
       "  sluice run --help");
   int status = 0;
   add_run(app, status);
   add_submit(app, status);
   add_sql(app, status);
+  add_connect(app, status);
   add_doctor(app, status);
   add_report(app);
   app.require_subcommand(0, 1);

@@ -25,11 +25,9 @@ namespace sluice::command {
 namespace {
 namespace fs = std::filesystem;
 
-std::string name_of(const Submission& submission) { return fs::path(submission.words.front()).filename(); }
-
 BatchScript script_for(const Submission& submission, const fs::path& sluice, const fs::path& program,
                        const fs::path& folder) {
-  BatchScript script{name_of(submission), submission.options, {}, {sluice, "run", "--requeue"}};
+  BatchScript script{submission.name, submission.options, {}, {sluice, "run", "--requeue"}};
   // A site may have sbatch export nothing.
   for (const SettingInfo& setting : all_settings())
     if (const char* value = std::getenv(setting.variable().c_str()))
@@ -45,7 +43,7 @@ fs::path choose_folder(const Submission& submission) {
   if (!submission.requeueing.folder.empty()) return fs::absolute(submission.requeueing.folder);
   const std::time_t now = std::time(nullptr);
   return fs::absolute(kJobsFolder) /
-         fmt::format("{}-{:%Y%m%d-%H%M%S}-{}", name_of(submission), *std::localtime(&now), random_hex(3));
+         fmt::format("{}-{:%Y%m%d-%H%M%S}-{}", submission.name, *std::localtime(&now), random_hex(3));
 }
 
 /// A job that is submitted from another must not take that one's shape, or its step, for its own.

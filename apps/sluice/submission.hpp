@@ -9,6 +9,7 @@
 namespace sluice::command {
 
 struct Submission {
+  std::string name;  ///< of the job and its folder, by default
   std::vector<SbatchOption> options;
   Requeueing requeueing;
   std::vector<std::string> words;  ///< the program and its arguments

@@ -127,3 +127,31 @@ for recovery in off ${SLUICE_MPI_HAS_ULFM:+on}; do
   expect_equal 'CANCELLED 0' "$(field "$job" JobState) $(field "$job" Restarts)"
   expect_equal '' "$(find . "$TMPDIR" -name '.sluice*' -o -name 'sluice-status*' -o -path './scratch/*')"
 done
+
+if type -P sluice-connect >/dev/null && python=$("$checkout/tests/connect/python" -c 'import sys; print(sys.executable)'); then
+  begin PySpark
+  cat >script.py <<'END'
+import os, pathlib, socket, sys, time
+from pyspark.sql import SparkSession
+spark = SparkSession.builder.master("local").getOrCreate()
+pathlib.Path("token").write_text(os.environ["SPARK_REMOTE"].partition("token=")[2])
+if not os.environ.get("SLURM_RESTART_COUNT"):
+    pathlib.Path("waiting").touch()
+    time.sleep(600)
+print(socket.gethostname(), spark.range(0, 1000, 1, 12).count(), sys.argv[1:])
+sys.exit(3)
+END
+  job=$(PYSPARK_PYTHON=$python sluice submit --nodes 3 --export NONE script.py 'a b')
+  eventually test -e waiting
+  scancel --batch --signal USR1 "$job"
+  release "$job"
+  expect_end "$job" FAILED 3 1
+  expect_equal "n1 1000 ['a b']" "$(<"slurm-$job.out")"
+  expect_equal ./token "$(grep -rlFf token .)"
+
+  job=$(sbatch --parsable --nodes 2 --output where --wrap 'exec sluice connect')
+  eventually grep -qs '\.url$' where
+  expect_equal 600 "$(stat -c %a "$(<where)")"
+  scancel "$job"
+  eventually has_ended "$job"
+fi
