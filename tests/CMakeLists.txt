@@ -71,6 +71,9 @@ if(TARGET Sluice::sql)
   target_link_libraries(sluice-sql-tests PRIVATE Sluice::sql sluice-sql-dependencies)
   target_compile_options(sluice-sql-tests PRIVATE -O0) # the library does the work
   target_compile_definitions(sluice-sql-tests PRIVATE SLUICE_DOCS="${PROJECT_SOURCE_DIR}/docs")
+  sluice_test_program(sluice-stream-scenarios streaming/*_scenarios.cpp support/scenario_main.cpp)
+  target_link_libraries(sluice-stream-scenarios PRIVATE Sluice::sql)
+  target_compile_options(sluice-stream-scenarios PRIVATE -O0)
   sluice_test(sql/1x2 600 sluice run -n 1 --slots 2 sluice-sql-tests)
   sluice_test(sql/3x1 600 sluice run -n 3 --slots 1 sluice-sql-tests)
 

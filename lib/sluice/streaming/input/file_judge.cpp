@@ -18,6 +18,8 @@ namespace {
 constexpr double kSettleIfClosed = 1;
 constexpr double kSettleIfDoubtful = 5;
 constexpr double kSettleIfUnseen = 30;
+/// A file that has just been closed may be about to get its true name.
+constexpr double kTimeToRename = 0.05;
 constexpr double kLongestPauseIfClosed = 30;
 constexpr double kLongestPauseIfUnseen = 600;
 
@@ -47,6 +49,7 @@ FileJudge::FileJudge(std::string format, const sql::SourceOptions& options)
       longest_pause_seconds_(seconds_option(options, "longestPause")) {}
 
 double FileJudge::settle_seconds(const Arrival& arrival, Writers writers, Ending ending, bool hurried) const {
+  if (ending == Ending::sealed) return arrival.sighting == Sighting::closed && !hurried ? kTimeToRename : 0;
   if (settle_seconds_) return *settle_seconds_;
   if (writers == Writers::unknown) return kSettleIfUnseen;
   if (arrival.was_there_at_start) return 0;
@@ -72,8 +75,7 @@ Verdict FileJudge::judge(Arrival& arrival, bool hurried) {
   if (writers == Writers::some) return Verdict::unfinished;
 
   const Ending ending = ending_of(format_, arrival.file, opened);
-  if (ending == Ending::sealed) return Verdict::finished;
-  if (writers == Writers::unknown) {
+  if (writers == Writers::unknown && ending != Ending::sealed) {
     // Trying the lock of a file that has just been made could make its writer fail to get it.
     const bool may_be_locked = format_ == "hdf5" && ending != Ending::cut;
     if (local_writers_.have(status) || (may_be_locked && is_locked(opened))) return Verdict::unfinished;

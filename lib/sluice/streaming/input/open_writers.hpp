@@ -3,7 +3,8 @@
 #include <sys/stat.h>
 
 #include <cstdint>
-#include <set>
+#include <map>
+#include <string>
 #include <utility>
 
 #include "sluice/io/descriptor.hpp"
@@ -23,7 +24,9 @@ class LocalWriters {
   [[nodiscard]] bool have(const struct stat& file);
 
  private:
-  std::set<std::pair<dev_t, ino_t>> files_;
+  void list();
+
+  std::map<std::pair<dev_t, ino_t>, std::string> links_;  // to each file, under /proc
   std::int64_t listed_at_ = 0;  // microseconds since 1970
 };
 
