@@ -16,10 +16,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import report
-from engines import CORES, MEMORY_BYTES
 from pyspark.sql import SparkSession, functions
 from pyspark.sql.streaming import DataStreamWriter
+
+import report
+from engines import CORES, MEMORY_BYTES
 
 SMALL_ROWS = 1000
 LARGE_ROWS = 5_000_000

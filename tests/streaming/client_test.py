@@ -8,10 +8,11 @@ import time
 import unittest
 
 import pyarrow.parquet
-from harness import server
 from pyspark.errors import AnalysisException, StreamingQueryException
 from pyspark.sql import SparkSession, functions
 from pyspark.sql.streaming import StreamingQueryListener
+
+from harness import server
 
 
 def eventually(condition):

@@ -31,7 +31,9 @@ struct StreamFolders {
     return sorted(session.table("seen").select({"id"}).collect<std::int64_t>());
   }
   [[nodiscard]] streaming::DataStreamWriter resumable(const sql::DataFrame& stream) const {
-    return stream.write_stream().option("checkpointLocation", path("checkpoint")).trigger(streaming::Trigger::available_now());
+    return stream.write_stream()
+        .option("checkpointLocation", path("checkpoint"))
+        .trigger(streaming::Trigger::available_now());
   }
 
   TempFolder folder;

@@ -30,12 +30,15 @@ const Scenario ledger("ledger", [](Context& context, const Arguments& arguments)
   const auto write_batch = [](const sql::DataFrame& rows, std::int64_t batch) {
     rows.select({"id"}).write().mode("overwrite").csv(fmt::format("copies/batch={}", batch));
   };
-  const std::vector queries{
-      writer(events.select_expr({"id", "repeat('x', 200) || id AS padding"}).distinct().select_expr({"id", "id % 2 AS odd"}), "ids")
-          .format("csv")
-          .partition_by({"odd"})
-          .start("ids"),
-      writer(counts, "counts").format("csv").start("counts"), writer(events, "copies").for_each_batch(write_batch).start()};
+  const std::vector queries{writer(events.select_expr({"id", "repeat('x', 200) || id AS padding"})
+                                       .distinct()
+                                       .select_expr({"id", "id % 2 AS odd"}),
+                                   "ids")
+                                .format("csv")
+                                .partition_by({"odd"})
+                                .start("ids"),
+                            writer(counts, "counts").format("csv").start("counts"),
+                            writer(events, "copies").for_each_batch(write_batch).start()};
   std::ofstream("started").flush();
   if (arguments.empty()) session.streams().await_any_termination();
   for (const streaming::StreamingQuery& query : queries) query.await_termination();

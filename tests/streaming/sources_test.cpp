@@ -101,7 +101,8 @@ TEST_CASE("a corrupt file fails the query, which goes on once it is removed", "[
   };
   at.place("good", bytes);
   at.place("bad", "no Parquet at all");
-  CHECK_THAT(error_of(run), ContainsSubstring("STREAM_FAILED") && ContainsSubstring("in/bad': it is not in the format"));
+  CHECK_THAT(error_of(run),
+             ContainsSubstring("STREAM_FAILED") && ContainsSubstring("in/bad': it is not in the format"));
   at.folder.write("in/bad", bytes.substr(0, 50));
   CHECK_THAT(error_of(run), ContainsSubstring("in/bad': it") && ContainsSubstring("unfinished"));
   fs::remove(at.path("in/bad"));
@@ -118,7 +119,10 @@ TEST_CASE("a file that changes after it was read is an error, in that run or the
   std::ofstream(at.path("in/log"), std::ios::app) << "2\n";
   CHECK_THAT(error_of([&] { query.process_all_available(); }), ContainsSubstring("in/log' has changed"));
   const auto again = [&](bool ignores) {
-    at.resumable(at.reader().option("ignoreChangedFiles", ignores).load(at.path("in"))).format("noop").start().await_termination();
+    at.resumable(at.reader().option("ignoreChangedFiles", ignores).load(at.path("in")))
+        .format("noop")
+        .start()
+        .await_termination();
   };
   CHECK_THAT(error_of([&] { again(false); }), ContainsSubstring("in/log' has changed"));
   again(true);
@@ -133,10 +137,12 @@ TEST_CASE("files come oldest first, or latest first, so many to a batch", "[stre
   }
   std::vector<Numbers> batches;
   at.resumable(at.reader().option("maxFilesPerTrigger", 2).option("latestFirst", latest_first).load(at.path("in")))
-      .for_each_batch([&](const sql::DataFrame& rows, std::int64_t) { batches.push_back(sorted(rows.collect<std::int64_t>())); })
+      .for_each_batch(
+          [&](const sql::DataFrame& rows, std::int64_t) { batches.push_back(sorted(rows.collect<std::int64_t>())); })
       .start()
       .await_termination();
-  CHECK(batches == (latest_first ? std::vector<Numbers>{{3, 4}, {1, 2}, {0}} : std::vector<Numbers>{{0, 1}, {2, 3}, {4}}));
+  CHECK(batches ==
+        (latest_first ? std::vector<Numbers>{{3, 4}, {1, 2}, {0}} : std::vector<Numbers>{{0, 1}, {2, 3}, {4}}));
 }
 
 TEST_CASE("globs and partition folders take in what appears later", "[streams]") {
@@ -147,8 +153,11 @@ TEST_CASE("globs and partition folders take in what appears later", "[streams]")
   const StreamingQuery all =
       reader.schema("step INT, id BIGINT").csv(at.path("in")).write_stream().format("memory").query_name("all").start();
   CHECK(at.seen(globbed).empty());
-  for (const auto& [name, bytes] : {std::pair{"step=1/a.csv", "1\n"}, {"step=1/c.csv", "2\n"}, {"step=2/b.csv", "3\n"},
-                                    {"step=2/b2.csv.tmp", "4\n"}, {"_hidden/a.csv", "5\n"}})
+  for (const auto& [name, bytes] : {std::pair{"step=1/a.csv", "1\n"},
+                                    {"step=1/c.csv", "2\n"},
+                                    {"step=2/b.csv", "3\n"},
+                                    {"step=2/b2.csv.tmp", "4\n"},
+                                    {"_hidden/a.csv", "5\n"}})
     at.place(name, bytes);
   at.folder.write("whole/a.csv", "6\n");
   fs::rename(at.path("whole"), at.path("in/step=3"));
@@ -174,8 +183,11 @@ TEST_CASE("the rate sources count on from their checkpoints", "[streams]") {
   const StreamFolders at;
   const auto stream = at.session.read_stream().format("rate-micro-batch").option("rowsPerBatch", 2).load();
   for (int run = 0; run < 2; ++run)
-    at.resumable(stream.select_expr({"value", "unix_seconds(timestamp) AS second"})).start(at.path("out")).await_termination();
-  CHECK(sorted(at.session.read().parquet(at.path("out")).collect<Pair>()) == std::vector<Pair>{{0, 0}, {1, 0}, {2, 1}, {3, 1}});
+    at.resumable(stream.select_expr({"value", "unix_seconds(timestamp) AS second"}))
+        .start(at.path("out"))
+        .await_termination();
+  CHECK(sorted(at.session.read().parquet(at.path("out")).collect<Pair>()) ==
+        std::vector<Pair>{{0, 0}, {1, 0}, {2, 1}, {3, 1}});
 
   const auto ticks = at.session.read_stream().format("rate").option("rowsPerSecond", 4).load();
   const StreamingQuery query = at.watch(ticks.select_expr({"value", "unix_millis(timestamp)"}));

@@ -27,7 +27,7 @@ class LocalWriters {
   void list();
 
   std::map<std::pair<dev_t, ino_t>, std::string> links_;  // to each file, under /proc
-  std::int64_t listed_at_ = 0;  // microseconds since 1970
+  std::int64_t listed_at_ = 0;                            // microseconds since 1970
 };
 
 }  // namespace sluice::streaming
