@@ -1,4 +1,4 @@
-"""Times one streaming program on Sluice and on Spark: a small stateful batch, and the throughput of windowed counting."""
+"""Times one streaming program on Sluice and on Spark: a small stateful batch, and windowed counting of many rows."""
 
 import argparse
 import contextlib
