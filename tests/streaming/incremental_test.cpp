@@ -128,7 +128,7 @@ struct RandomEvents {
   }
 };
 
-/// A row that no query keeps, and that takes the watermark past all others.
+/// Takes the watermark past all other rows.
 TablePtr last_event() { return events_where("SELECT -1L, -1L, timestamp_seconds(100000), 1L"); }
 
 /// In update mode, the last version of each row counts. Its first two columns tell it from the others.
@@ -150,8 +150,9 @@ void check_against_batch(const std::string& query, OutputMode mode, RandomEvents
     step({batch % 3 == 1 ? nullptr : events.batches(batch, batch + 1), others.batches(batch, batch + 1)});
   }
   if (mode == OutputMode::append) {
-    static_cast<void>(running.step({last_event(), last_event()}));
+    step({last_event(), last_event()});
     if (running.plan.has_work_without_rows(running.marks)) step({});
+    std::erase_if(found, [](const std::string& line) { return line.starts_with("-1|"); });
   }
   if (mode == OutputMode::update) found.assign_range(versions | std::views::values);
 
@@ -195,6 +196,8 @@ TEST_CASE("a stream with no late rows gives what the batch query does") {
       "SELECT window, max(n) FROM (SELECT window AS w, count(*) AS n FROM a GROUP BY k, window(t, '5 seconds')) "
       "GROUP BY window(w, '10 seconds')",
       append, events, 5);
+  check_against_batch("SELECT * FROM (SELECT session_window AS s, count(*) FROM a GROUP BY k, session_window(t, '2 seconds')) "
+                      "WHERE s.end > timestamp_seconds(110)", append, events, 4);
   check_against_batch("SELECT DISTINCT k, v FROM raw", append, events, 4);
   check_against_batch("SELECT DISTINCT k, window(t, '7 seconds') FROM a", append, events, 5);
   check_against_batch("SELECT id FROM raw WHERE k IN (SELECT id FROM range(3)) AND v > (SELECT avg(id) FROM range(5))",
@@ -212,6 +215,12 @@ TEST_CASE("so does a stream whose state is in several segments") {
   check_against_batch(std::string(kWindowed), OutputMode::update, events, 4);
   check_against_batch("SELECT DISTINCT k, window(t, '10 seconds') FROM a", OutputMode::append, events, 5);
   check_against_batch(range_join("LEFT"), OutputMode::append, events, 4);
+}
+
+// Spark applies the filter before it merges, and so loses the session's first row.
+TEST_CASE("a filter on a session sees the merged one") {
+  CHECK(lines_of(EventCatalog().plan("SELECT n FROM (SELECT session_window AS s, count(*) AS n FROM range(2) GROUP BY "
+                                     "session_window(timestamp_seconds(id), '2 seconds')) WHERE s.end > timestamp_seconds(2)")) == Lines{"2"});
 }
 
 TEST_CASE("a small batch does not rewrite a large state") {
@@ -332,24 +341,24 @@ TEST_CASE("the states of aggregate functions are as they were") {
                        lines_of(sql::make_plan(sql::node::Project{{sql::named("", shown)}}, {states}))[0]);
   };
   CHECK(sql::kAggregateStateFormat == 1);
-  const std::map<std::string, std::string> layouts{{"count(n)", ""},
-                                                   {"sum(n)", ""},
-                                                   {"avg(n)", ""},
-                                                   {"sum(n * 1.5)", ""},
-                                                   {"min(s)", ""},
-                                                   {"max(n)", ""},
-                                                   {"first(s)", ""},
-                                                   {"max_by(s, n)", ""},
-                                                   {"bit_or(n)", ""},
-                                                   {"stddev(n)", ""},
-                                                   {"kurtosis(n)", ""},
-                                                   {"corr(n, -n)", ""},
-                                                   {"collect_list(s)", ""},
-                                                   {"collect_set(s)", ""},
-                                                   {"median(n)", ""},
-                                                   {"mode(n)", ""},
-                                                   {"approx_count_distinct(s)", ""},
-                                                   {"approx_percentile(n, 0.5)", ""}};
+  const std::map<std::string, std::string> layouts{{"count(n)", "struct<s0:bigint> {2}"},
+                                                   {"sum(n)", "struct<s0:bigint> {4}"},
+                                                   {"avg(n)", "struct<s0:decimal(38,0),s1:bigint> {4, 2}"},
+                                                   {"sum(n * 1.5)", "struct<s0:decimal(38,0)> {60}"},
+                                                   {"min(s)", "struct<s0:string> {x}"},
+                                                   {"max(n)", "struct<s0:int> {3}"},
+                                                   {"first(s)", "struct<s0:string,s1:boolean> {x, true}"},
+                                                   {"max_by(s, n)", "struct<s0:string,s1:int> {y, 3}"},
+                                                   {"bit_or(n)", "struct<s0:int> {3}"},
+                                                   {"stddev(n)", "struct<s0:double,s1:double,s2:double> {2.0, 2.0, 2.0}"},
+                                                   {"kurtosis(n)", "struct<s0:double,s1:double,s2:double,s3:double,s4:double> {2.0, 2.0, 2.0, 0.0, 2.0}"},
+                                                   {"corr(n, -n)", "struct<s0:double,s1:double,s2:double,s3:double,s4:double,s5:double> {2.0, 2.0, -2.0, 2.0, -2.0, 2.0}"},
+                                                   {"collect_list(s)", "struct<s0:array<struct<0:string>>> {[{x}, {y}]}"},
+                                                   {"collect_set(s)", "struct<s0:array<struct<value:string,count:bigint>>> {[{x, 1}, {y, 1}]}"},
+                                                   {"median(n)", "struct<s0:array<struct<0:double>>> {[{1.0}, {3.0}]}"},
+                                                   {"mode(n)", "struct<s0:array<struct<value:int,count:bigint>>> {[{1, 1}, {3, 1}]}"},
+                                                   {"approx_count_distinct(s)", "struct<s0:binary> -744184774"},
+                                                   {"approx_percentile(n, 0.5)", "struct<s0:binary> -432102434"}};
   for (const auto& [call, layout] : layouts) CHECK(call + ": " + state(call) == call + ": " + layout);
 }
 

@@ -33,7 +33,6 @@ SELECT session_window(t, '1 minute'), collect_list(k) FROM e WHERE k = 'b' GROUP
 SELECT session_window, count(*) FROM e GROUP BY session_window(t, '4 minutes 30 seconds');
 SELECT k, session_window, max(v) FROM e GROUP BY k, session_window(t, CASE WHEN v = 1 THEN '10 minutes' WHEN v = 5 THEN '-1 minute' WHEN v < 9 THEN '1 second' END);
 SELECT upper(k), session_window, count(DISTINCT v) FROM e GROUP BY upper(k), session_window(t, make_interval(0, 0, 0, 0, 0, v));
-SELECT * FROM (SELECT k, session_window AS s, count(*) AS n FROM e GROUP BY k, session_window(t, '5 minutes')) WHERE s.end > '2021-01-01 00:10:00';
 SELECT k, session_window, count(*) FROM (SELECT k, session_window(t, '5 minutes') FROM e) GROUP BY k, session_window;
 SELECT k, window_time(session_window) FROM (SELECT k, session_window FROM e GROUP BY k, session_window(t, '1 month'));
 SELECT session_window(t, 5) FROM e;
