@@ -129,7 +129,7 @@ struct RandomEvents {
 };
 
 /// Takes the watermark past all other rows.
-TablePtr last_event() { return events_where("SELECT -1L, -1L, timestamp_seconds(100000), 1L"); }
+TablePtr last_event() { return events_where("SELECT -1L, -1L, timestamp_seconds(100000), 5L"); }
 
 /// In update mode, the last version of each row counts. Its first two columns tell it from the others.
 void check_against_batch(const std::string& query, OutputMode mode, RandomEvents events, int batches) {
@@ -152,7 +152,7 @@ void check_against_batch(const std::string& query, OutputMode mode, RandomEvents
   if (mode == OutputMode::append) {
     step({last_event(), last_event()});
     if (running.plan.has_work_without_rows(running.marks)) step({});
-    std::erase_if(found, [](const std::string& line) { return line.starts_with("-1|"); });
+    std::erase_if(found, [](const std::string& line) { return line.starts_with("-1"); });
   }
   if (mode == OutputMode::update) found.assign_range(versions | std::views::values);
 
@@ -196,8 +196,10 @@ TEST_CASE("a stream with no late rows gives what the batch query does") {
       "SELECT window, max(n) FROM (SELECT window AS w, count(*) AS n FROM a GROUP BY k, window(t, '5 seconds')) "
       "GROUP BY window(w, '10 seconds')",
       append, events, 5);
-  check_against_batch("SELECT * FROM (SELECT session_window AS s, count(*) FROM a GROUP BY k, session_window(t, '2 seconds')) "
-                      "WHERE s.end > timestamp_seconds(110)", append, events, 4);
+  check_against_batch(
+      "SELECT * FROM (SELECT session_window AS s, count(*) FROM a GROUP BY k, session_window(t, '2 seconds')) "
+      "WHERE s.end > timestamp_seconds(110)",
+      append, events, 4);
   check_against_batch("SELECT DISTINCT k, v FROM raw", append, events, 4);
   check_against_batch("SELECT DISTINCT k, window(t, '7 seconds') FROM a", append, events, 5);
   check_against_batch("SELECT id FROM raw WHERE k IN (SELECT id FROM range(3)) AND v > (SELECT avg(id) FROM range(5))",
@@ -219,8 +221,9 @@ TEST_CASE("so does a stream whose state is in several segments") {
 
 // Spark applies the filter before it merges, and so loses the session's first row.
 TEST_CASE("a filter on a session sees the merged one") {
-  CHECK(lines_of(EventCatalog().plan("SELECT n FROM (SELECT session_window AS s, count(*) AS n FROM range(2) GROUP BY "
-                                     "session_window(timestamp_seconds(id), '2 seconds')) WHERE s.end > timestamp_seconds(2)")) == Lines{"2"});
+  CHECK(lines_of(EventCatalog().plan(
+            "SELECT n FROM (SELECT session_window AS s, count(*) AS n FROM range(2) GROUP BY "
+            "session_window(timestamp_seconds(id), '2 seconds')) WHERE s.end > timestamp_seconds(2)")) == Lines{"2"});
 }
 
 TEST_CASE("a small batch does not rewrite a large state") {
@@ -321,6 +324,9 @@ TEST_CASE("a signature changes with the state that is kept, and with nothing els
   };
   const std::string counts = signature("count(*)", "GROUP BY window(t, '1 second')");
   CHECK(counts == signature("1 + count(*) AS n", "WHERE v > 2 GROUP BY window(t, '1 second')"));
+  CHECK(signature("sum(v)", "") != signature("sum(id)", ""));
+  CHECK(signature("count(*)", "GROUP BY k") != signature("count(*)", "GROUP BY v"));
+  CHECK(counts != signature("count(*)", "GROUP BY window(t, '1 second', '1 second', '1 millisecond')"));
   CHECK(counts != signature("sum(v)", "GROUP BY window(t, '1 second')"));
   CHECK(counts != signature("count(*)", "GROUP BY window(t, '2 seconds')"));
   CHECK(counts != signature("count(*)", "GROUP BY k, window(t, '1 second')"));
@@ -341,24 +347,26 @@ TEST_CASE("the states of aggregate functions are as they were") {
                        lines_of(sql::make_plan(sql::node::Project{{sql::named("", shown)}}, {states}))[0]);
   };
   CHECK(sql::kAggregateStateFormat == 1);
-  const std::map<std::string, std::string> layouts{{"count(n)", "struct<s0:bigint> {2}"},
-                                                   {"sum(n)", "struct<s0:bigint> {4}"},
-                                                   {"avg(n)", "struct<s0:decimal(38,0),s1:bigint> {4, 2}"},
-                                                   {"sum(n * 1.5)", "struct<s0:decimal(38,0)> {60}"},
-                                                   {"min(s)", "struct<s0:string> {x}"},
-                                                   {"max(n)", "struct<s0:int> {3}"},
-                                                   {"first(s)", "struct<s0:string,s1:boolean> {x, true}"},
-                                                   {"max_by(s, n)", "struct<s0:string,s1:int> {y, 3}"},
-                                                   {"bit_or(n)", "struct<s0:int> {3}"},
-                                                   {"stddev(n)", "struct<s0:double,s1:double,s2:double> {2.0, 2.0, 2.0}"},
-                                                   {"kurtosis(n)", "struct<s0:double,s1:double,s2:double,s3:double,s4:double> {2.0, 2.0, 2.0, 0.0, 2.0}"},
-                                                   {"corr(n, -n)", "struct<s0:double,s1:double,s2:double,s3:double,s4:double,s5:double> {2.0, 2.0, -2.0, 2.0, -2.0, 2.0}"},
-                                                   {"collect_list(s)", "struct<s0:array<struct<0:string>>> {[{x}, {y}]}"},
-                                                   {"collect_set(s)", "struct<s0:array<struct<value:string,count:bigint>>> {[{x, 1}, {y, 1}]}"},
-                                                   {"median(n)", "struct<s0:array<struct<0:double>>> {[{1.0}, {3.0}]}"},
-                                                   {"mode(n)", "struct<s0:array<struct<value:int,count:bigint>>> {[{1, 1}, {3, 1}]}"},
-                                                   {"approx_count_distinct(s)", "struct<s0:binary> -744184774"},
-                                                   {"approx_percentile(n, 0.5)", "struct<s0:binary> -432102434"}};
+  const std::map<std::string, std::string> layouts{
+      {"count(n)", "struct<s0:bigint> {2}"},
+      {"sum(n)", "struct<s0:bigint> {4}"},
+      {"avg(n)", "struct<s0:decimal(38,0),s1:bigint> {4, 2}"},
+      {"sum(n * 1.5)", "struct<s0:decimal(38,0)> {60}"},
+      {"min(s)", "struct<s0:string> {x}"},
+      {"max(n)", "struct<s0:int> {3}"},
+      {"first(s)", "struct<s0:string,s1:boolean> {x, true}"},
+      {"max_by(s, n)", "struct<s0:string,s1:int> {y, 3}"},
+      {"bit_or(n)", "struct<s0:int> {3}"},
+      {"stddev(n)", "struct<s0:double,s1:double,s2:double> {2.0, 2.0, 2.0}"},
+      {"kurtosis(n)", "struct<s0:double,s1:double,s2:double,s3:double,s4:double> {2.0, 2.0, 2.0, 0.0, 2.0}"},
+      {"corr(n, -n)",
+       "struct<s0:double,s1:double,s2:double,s3:double,s4:double,s5:double> {2.0, 2.0, -2.0, 2.0, -2.0, 2.0}"},
+      {"collect_list(s)", "struct<s0:array<struct<0:string>>> {[{x}, {y}]}"},
+      {"collect_set(s)", "struct<s0:array<struct<value:string,count:bigint>>> {[{x, 1}, {y, 1}]}"},
+      {"median(n)", "struct<s0:array<struct<0:double>>> {[{1.0}, {3.0}]}"},
+      {"mode(n)", "struct<s0:array<struct<value:int,count:bigint>>> {[{1, 1}, {3, 1}]}"},
+      {"approx_count_distinct(s)", "struct<s0:binary> -744184774"},
+      {"approx_percentile(n, 0.5)", "struct<s0:binary> -432102434"}};
   for (const auto& [call, layout] : layouts) CHECK(call + ": " + state(call) == call + ": " + layout);
 }
 

@@ -12,9 +12,7 @@ class AggregationStep final : public Step {
   explicit AggregationStep(StepSite site) : Step(std::move(site)), groups_(*this) {}
 
   [[nodiscard]] std::string signature() const override {
-    std::string text = fmt::format("{}aggregation {}", evicts() ? "" : "complete ", groups_.signature());
-    for (const auto& [column, time] : event_times()) text += fmt::format(", window {}", time.shift);
-    return text;
+    return fmt::format("{}aggregation {}", evicts() ? "" : "complete ", groups_.signature());
   }
   [[nodiscard]] bool revises() const override { return mode() != OutputMode::append; }
   [[nodiscard]] bool evicts() const override { return mode() != OutputMode::complete; }

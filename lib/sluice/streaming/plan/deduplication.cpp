@@ -23,7 +23,8 @@ class DeduplicationStep final : public Step {
   }
 
   [[nodiscard]] std::string signature() const override {
-    return fmt::format("deduplication {}of {}", is_within_watermark_ ? "within watermark " : "", type_names(keys_));
+    return fmt::format("deduplication {}of {}", is_within_watermark_ ? "within watermark " : "",
+                       names_and_types(keys_));
   }
   [[nodiscard]] bool evicts() const override { return true; }
 

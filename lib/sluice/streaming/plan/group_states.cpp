@@ -52,10 +52,14 @@ Attributes GroupStates::keys() const {
 }
 
 std::string GroupStates::signature() const {
-  std::string text = fmt::format("by {}, format {}", type_names(keys()), sql::kAggregateStateFormat);
+  std::string text = fmt::format("by {}, format {}", names_and_types(keys()), sql::kAggregateStateFormat);
   for (std::size_t i = 0; i < node_.aggregations.size(); ++i) {
     const sql::Expr& call = *node_.aggregations[i].call;
-    text += fmt::format(", {}[{}] {} as {}", call.name, text_of_setting(call.value), call.type.name(),
+    std::string operands;
+    sql::for_each_node(node_.aggregations[i].call, [&operands](const ExprPtr& part) {
+      if (part->is_column()) operands += part->name + ";";
+    });
+    text += fmt::format(", {}[{}]({}) {} as {}", call.name, text_of_setting(call.value), operands, call.type.name(),
                         partial_.aggregations[i].attribute.type.name());
   }
   return text;

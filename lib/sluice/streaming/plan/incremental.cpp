@@ -1,9 +1,12 @@
 #include "sluice/streaming/incremental.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
+#include "sluice/sql/functions/time_windows.hpp"
 #include "sluice/sql/optimizer/rules.hpp"
 #include "sluice/sql/types/error.hpp"
 #include "sluice/streaming/plan/prepare.hpp"
@@ -74,6 +77,20 @@ class StepMaker {
   unsigned states_ = 0;
 };
 
+/// The length, slide and offset of each.
+std::set<std::string> windows_in(const PlanPtr& plan) {
+  std::set<std::string> windows;
+  const auto note = [&windows](const ExprPtr& expr) {
+    if (!expr->is_call("window_start") && !expr->is_call("window_starts")) return;
+    const auto [length, slide, offset] = sql::spacing_of(*expr);
+    windows.insert(fmt::format("{} {} {}", length, slide, offset));
+  };
+  plans::for_each_plan(plan, [&note](const PlanPtr& part) {
+    sql::for_each_expr(part->node, [&note](const ExprPtr& expr) { sql::for_each_node(expr, note); });
+  });
+  return windows;
+}
+
 std::int64_t mark_in(const Marks& marks, const std::string& name) { return marks.contains(name) ? marks.at(name) : 0; }
 
 }  // namespace
@@ -112,7 +129,8 @@ std::span<const StreamTablePtr> IncrementalPlan::sources() const { return state_
 std::string IncrementalPlan::signature() const {
   std::string text = fmt::format("format {}", kStateFormat);
   for_each_step(*state_->root, [&text](const Step& step) {
-    if (const std::string own = step.signature(); !own.empty()) text += fmt::format("; {}: {}", step.name(), own);
+    if (const std::string own = step.signature(); !own.empty())
+      text += fmt::format("; {}: {}, windows [{}]", step.name(), own, fmt::join(windows_in(step.plan()), ", "));
   });
   return text;
 }

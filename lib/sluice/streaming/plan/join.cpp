@@ -56,8 +56,8 @@ class JoinStep final : public Step {
   }
 
   [[nodiscard]] std::string signature() const override {
-    return fmt::format("{} join of {} with {}", sql::name_of(node_.type), type_names(sides_[0].rows.columns),
-                       type_names(sides_[1].rows.columns));
+    return fmt::format("{} join of {} with {}", sql::name_of(node_.type), names_and_types(sides_[0].rows.columns),
+                       names_and_types(sides_[1].rows.columns));
   }
   [[nodiscard]] bool evicts() const override { return sides_[0].lead || sides_[1].lead; }
 

@@ -73,8 +73,8 @@ PlanPtr gathered_if_small(const PlanPtr& plan) {
 
 ExprPtr bigint(std::int64_t value) { return sql::integer_literal(value, sql::TypeId::int64); }
 
-std::string type_names(std::span<const Attribute> columns) {
-  const auto name = [](const Attribute& column) { return column.type.name(); };
+std::string names_and_types(std::span<const Attribute> columns) {
+  const auto name = [](const Attribute& column) { return column.name + " " + column.type.name(); };
   return fmt::to_string(fmt::join(columns | std::views::transform(name), ", "));
 }
 

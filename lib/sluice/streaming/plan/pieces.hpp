@@ -26,8 +26,8 @@ using sql::PlanPtr;
 [[nodiscard]] PlanPtr gathered_if_small(const PlanPtr& plan);
 
 [[nodiscard]] ExprPtr bigint(std::int64_t value);
-/// "bigint, string"
-[[nodiscard]] std::string type_names(std::span<const Attribute> columns);
+/// "id bigint, name string"
+[[nodiscard]] std::string names_and_types(std::span<const Attribute> columns);
 
 /// `what` is a noun phrase.
 [[noreturn]] void refuse_in_stream(std::string_view what, std::string_view why);
