@@ -16,7 +16,8 @@ constexpr auto kStopPatience = std::chrono::seconds(10);
 
 struct Server::State {
   State(Context& context, std::uint16_t port, const std::string& token)
-      : listener(port),
+      : global_views(sql::GlobalViews::of(context)),
+        listener(port),
         url(fmt::format("sc://localhost:{}/;token={}", listener.port(), token)),
         sessions(context, url, listener, threads),
         transport(std::in_place, token, [this](const std::shared_ptr<Call>& call, std::string request) {
@@ -25,6 +26,7 @@ struct Server::State {
     listener.start([this](io::Descriptor socket) { transport->adopt(std::move(socket)); });
   }
 
+  const std::shared_ptr<sql::GlobalViews> global_views;  // which outlive the sessions that make them
   Listener listener;
   const std::string url;
   RequestThreads threads;

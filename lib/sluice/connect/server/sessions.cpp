@@ -101,6 +101,7 @@ std::shared_ptr<ClientSession> Sessions::new_client(const std::string& id) const
   if (!is_uuid(id)) sql::fail("INVALID_HANDLE.FORMAT", fmt::format("a session's id is a UUID, and not '{:.80}'", id));
   auto client = std::make_shared<ClientSession>(context_, id, fmt::format("{};session_id={}", url_, id));
   client->sql->is_interrupted = is_interrupted;
+  client->sql->config.default_to_local_time();
   return client;
 }
 

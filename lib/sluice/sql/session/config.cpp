@@ -74,6 +74,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"spark.sql.orc.compression.codec", "zstd", "the name of a codec", is_word},
     {kOverwrite, "static", "static or dynamic",
      [](std::string_view text) { return same_name(text, "static") || same_name(text, "dynamic"); }},
+    {"spark.sql.streaming.checkpointLocation", "", "a folder", is_word},
     {"spark.sql.ansi.enabled", "true"},
     {"spark.sql.ansi.doubleQuotedIdentifiers", "false"},
     {"spark.sql.ansi.enforceReservedKeywords", "false"},
@@ -136,7 +137,9 @@ constexpr std::string_view kTuningPrefixes =
     "objectHashAggregate. optimizer. orc.columnarReaderBatchSize orc.enableVectorizedReader orc.filterPushdown "
     "parquet.aggregatePushdown parquet.columnarReaderBatchSize parquet.enableNestedColumnVectorizedReader "
     "parquet.enableVectorizedReader parquet.filterPushdown planChangeLog. shuffle. sort. sortMergeJoinExec. "
-    "sources.bucketing. sources.parallelPartitionDiscovery. statistics. subexpressionElimination. tungsten. ui. "
+    "sources.bucketing. sources.parallelPartitionDiscovery. statistics. streaming.forceDeleteTempCheckpointLocation "
+    "streaming.metricsEnabled streaming.pollingDelay streaming.stateStore. streaming.ui. subexpressionElimination. "
+    "tungsten. ui. "
     "windowExec.";
 
 bool only_tunes(std::string_view key) {

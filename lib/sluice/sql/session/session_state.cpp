@@ -196,7 +196,8 @@ void SessionState::giving_way(FunctionRef<void()> work) {
 }
 
 void SessionState::wait_for(FunctionRef<void()> jobs) const {
-  if (yielded_mutex != &mutex) return jobs();
+  // No other analysis may come between the steps of one.
+  if (yielded_mutex != &mutex || query_start) return jobs();
   std::mutex* const held = std::exchange(yielded_mutex, nullptr);
   held->unlock();
   const boost::scope::scope_exit take_back([held] {
