@@ -11,6 +11,7 @@ import argparse
 import collections
 import contextlib
 import fnmatch
+import logging
 import os
 import sys
 import tempfile
@@ -47,6 +48,7 @@ def run(patterns=(), url=None, ranks=1, seconds=120, excused=None):
     os.environ["TZ"] = "UTC"
     time.tzset()
     warnings.simplefilter("ignore")
+    logging.disable()  # the client logs each error
     excused = read_list("spark_fails.txt") if excused is None else excused
     differences = read_list("differences.txt")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -69,7 +71,7 @@ def describe(outcome):
         return f"{head}: {outcome.got.strip().split(chr(10))[0][:160]}"
     if outcome.verdict == Verdict.FAILED:
         return f"{head}: {source}\n    {textwrap.shorten(outcome.got, 300)}"
-    want, got = (text.splitlines() for text in (outcome.example.want, outcome.got))
+    want, got = (text.strip().splitlines() for text in (outcome.example.want, outcome.got))
     sides = (("-", want, got), ("+", got, want))
     changed = [[f"  {sign} {line[:160]}" for line in own if line not in other] for sign, own, other in sides]
     shown = [line for side in changed for line in side if not line[4:].startswith("+-")]
