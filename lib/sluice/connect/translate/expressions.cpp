@@ -5,6 +5,7 @@
 #include "sluice/connect/translate/calls.hpp"
 #include "sluice/connect/translate/literals.hpp"
 #include "sluice/connect/translate/translator.hpp"
+#include "sluice/sql/foreign/foreign_function.hpp"
 #include "sluice/sql/parser/parser.hpp"
 #include "sluice/sql/types/error.hpp"
 
@@ -149,8 +150,8 @@ ExpressionPtr Translator::cast(Message cast) {
 
 ExpressionPtr Translator::window(Message window) {
   using Bound = syntax::FrameBound;
-  const ExpressionPtr function = syntax::without_alias(expression(part(window, "window_function")));
-  if (function->as<expr::Udf>() != nullptr) sql::refuse("a user-defined function over a window");
+  ExpressionPtr function = syntax::without_alias(expression(part(window, "window_function")));
+  if (function->as<expr::Udf>() != nullptr) function = syntax::call(std::string(sql::kForeignAggregate), {function});
   const auto* const call = function->as<expr::Call>();
   if (call == nullptr || call->over)
     sql::fail("UNSUPPORTED_EXPR_FOR_WINDOW", "over() applies to a call of an aggregate or window function");
