@@ -156,10 +156,12 @@ class ThreeRanks(OnServer):
         other = SparkSession.builder.remote(self.server.url).create()
         try:
             other.udf.register("answer", lambda: __import__("sent_module").ANSWER, "int")
+            early = other.range(1).select(sf.udf(lambda: __import__("sent_module").ANSWER, "int")())
+            self.assertRaises(PythonException, early.collect)
             other.addArtifacts(str(self.folder / "sent_module.py"), zipped, pyfile=True)
             other.addArtifact(str(self.folder / "words.txt"), file=True)
             other.addArtifact(zipped + "#data", archive=True)
-            self.assertEqual(other.sql("SELECT answer()").collect(), [(42,)])
+            self.assertEqual(other.sql("SELECT answer()").collect() + early.collect(), [(42,), (42,)])
             found, workers, parents, folders = zip(*on_each_partition(other, read, 3, barrier=True), strict=True)
             with self.assertRaisesRegex(PythonException, "No module named 'sent_module'"):
                 self.each(read)

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "sluice/connect/python/functions.hpp"
+#include "sluice/connect/translate/recollection.hpp"
 #include "sluice/base/units.hpp"
 #include "sluice/rdd/context.hpp"
 #include "sluice/scheduler/driver.hpp"
@@ -119,7 +121,15 @@ void add_artifacts(ClientSession& session, Call& call, const OwnedMessage& first
     upload.read(OwnedMessage("AddArtifactsRequest", *bytes).view());
   if (!call.is_open()) return;
   const std::scoped_lock lock(session.sql->mutex);
+  const auto files = [&session] {
+    return std::ranges::count_if(session.artifacts, [](const auto& each) { return !each.first.starts_with("cache/"); });
+  };
+  const auto files_before = files();
   upload.commit(session.artifacts, response);
+  if (files() == files_before) return;
+  // The Python functions in analyzed plans know only the files that there were then.
+  session.part<Recollection>().forget();
+  show_artifacts_to_python(session);
 }
 
 }  // namespace sluice::connect

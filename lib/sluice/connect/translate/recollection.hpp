@@ -38,6 +38,8 @@ class Recollection {
   void begin(const sql::SessionState& state);
   /// Forgets the entries that no recent request has used.
   void end();
+  /// Between requests.
+  void forget() { entries_.clear(); }
   /// Changes when equal relations may come to mean other rows.
   [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
 
