@@ -12,20 +12,17 @@ import json
 from collections.abc import Iterator
 
 import numpy as np
-import numpy.typing as npt
 import pandas as pd
 from pyspark import BarrierTaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sf
-
-type Array = npt.NDArray[np.float64]
 
 PENALTY = 1.0
 MOST_ROUNDS = 50
 TOLERANCE = 1e-10
 
 
-def all_sum(context: BarrierTaskContext, values: Array) -> Array:
+def all_sum(context: BarrierTaskContext, values: np.ndarray) -> np.ndarray:
     """Every member adds in the same order, so all get the same bits."""
     messages = context.allGather(base64.b64encode(values.tobytes()).decode())
     parts = [np.frombuffer(base64.b64decode(message)) for message in messages]

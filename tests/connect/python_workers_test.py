@@ -19,6 +19,7 @@ from pyspark import BarrierTaskContext, SparkFiles, TaskContext
 from pyspark.errors import PySparkException, PythonException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sf
+from pyspark.sql.types import LongType
 
 from harness import server
 
@@ -70,6 +71,15 @@ class Workers(OnServer):
     def test_they_are_reused(self):
         pids = {pid for _ in range(3) for pid in self.each(os.getpid, 6)}
         self.assertLessEqual(len(pids), 2)
+
+    def test_a_limit_stops_an_endless_function(self):
+        def endless(_):
+            while True:
+                yield pd.DataFrame({"pid": [os.getpid()]})
+
+        frame = self.spark.range(0, 1, 1, 1).mapInPandas(endless, "pid int")
+        self.assertEqual(len(frame.take(3)), 3)
+        self.assertEqual(self.each(lambda: "next"), ["next"])
 
     def test_they_stand_alone(self):
         def surroundings():
@@ -129,7 +139,7 @@ class Workers(OnServer):
 
     def test_another_version_of_python_is_refused(self):
         with mock.patch("sys.version_info", (3, 2)):
-            function = sf.udf(lambda x: x, "long", useArrow=False)("id")
+            function = sf.udf(lambda x: x, LongType(), useArrow=False)("id")
         with self.assertRaisesRegex(PythonException, "PYTHON_VERSION_MISMATCH.*driver: 3.2"):
             self.spark.range(1).select(function).collect()
 
@@ -155,8 +165,8 @@ class ThreeRanks(OnServer):
 
         other = SparkSession.builder.remote(self.server.url).create()
         try:
-            other.udf.register("answer", lambda: __import__("sent_module").ANSWER, "int")
-            early = other.range(1).select(sf.udf(lambda: __import__("sent_module").ANSWER, "int")())
+            other.udf.register("answer", lambda: __import__("sent_module").ANSWER, LongType())
+            early = other.range(1).select(sf.udf(lambda: __import__("sent_module").ANSWER, LongType())())
             self.assertRaises(PythonException, early.collect)
             other.addArtifacts(str(self.folder / "sent_module.py"), zipped, pyfile=True)
             other.addArtifact(str(self.folder / "words.txt"), file=True)
