@@ -248,6 +248,10 @@ class Details(unittest.TestCase):
         total = sf.udf(lambda s: s.id + s["twice"], "long")
         self.assertEqual(frame.select(swapped("s"), total("s")).collect(), [((2 * i, i), 3 * i) for i in range(3)])
 
+    def test_fields_may_share_a_name(self):
+        pairs = self.three.select(sf.udf(lambda s: list(s), "array<long>")(sf.struct("id", "id")))
+        self.assertEqual(pairs.collect(), [([i, i],) for i in range(3)])
+
     def test_names_keywords_and_sql(self):
         def minus(a, b):
             return a - b

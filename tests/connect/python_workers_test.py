@@ -21,7 +21,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as sf
 from pyspark.sql.types import LongType
 
-from harness import server
+from harness import server, session
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 
@@ -229,8 +229,20 @@ class ThreeRanks(OnServer):
         np.testing.assert_allclose(json.loads(printed), expected, atol=1e-8)
 
 
-class DeadRank(unittest.TestCase):
-    def test_its_workers_end(self):
+class OwnServers(unittest.TestCase):
+    def test_an_interpreter_that_lacks_pyspark_is_named(self):
+        with tempfile.TemporaryDirectory() as folder:
+            bare = pathlib.Path(folder, "python")
+            bare.write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')
+            bare.chmod(0o700)
+            with mock.patch.dict(os.environ, PYSPARK_PYTHON=str(bare)), session(1, 1) as spark:
+                with self.assertRaisesRegex(PythonException, "cannot run Python functions, which need pyspark"):
+                    on_each_partition(spark, os.getpid, 1)
+                bare.unlink()
+                with self.assertRaisesRegex(PySparkException, "set PYSPARK_PYTHON"):
+                    on_each_partition(spark, os.getpid, 1)
+
+    def test_the_workers_of_a_dead_rank_end(self):
         def family():
             stat = pathlib.Path(f"/proc/{os.getppid()}/stat").read_text()
             return os.getpid(), os.getppid(), int(stat.rpartition(")")[2].split()[1])

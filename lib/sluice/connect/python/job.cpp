@@ -201,7 +201,8 @@ std::string describe_job(const Job& job) {
 
 void run_job(const Job& job, FunctionRef<void(sql::BatchSink)> input, sql::BatchSink output) {
   executor::Task* const task = executor::Task::current();
-  if (task == nullptr) sql::refuse("a Python function in an expression that is computed before its query runs");
+  // The optimizer asks these for their result of no rows.
+  if (task == nullptr) sql::refuse("a Python aggregate in a correlated subquery, or in a grouping that has DISTINCT");
   Conversation conversation(job, *task, output);
   try {
     input([&conversation](const Batch& batch) { conversation.add(batch); });

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pyspark.sql.conversion import ArrowTableToRowsConversion, LocalDataToArrowConversion
-from pyspark.sql.pandas.types import from_arrow_type
+from pyspark.sql.pandas.types import _deduplicate_field_names, from_arrow_type, to_arrow_type
 
 from .job import Job
 
@@ -30,10 +30,16 @@ def natural_type(kind: pa.DataType) -> type | None:
 def reader(job: Job, kind: pa.DataType) -> Reader:
     if natural_type(kind) is not None:
         return natural_values
+    spark_type = from_arrow_type(kind, prefer_timestamp_ntz=True)
     convert = ArrowTableToRowsConversion._create_converter(
-        from_arrow_type(kind, prefer_timestamp_ntz=True), none_on_identity=True, binary_as_bytes=job.binary_as_bytes
+        spark_type, none_on_identity=True, binary_as_bytes=job.binary_as_bytes
     )
-    return lambda column: column.to_pylist() if convert is None else [convert(each) for each in column.to_pylist()]
+    if convert is None:
+        return lambda column: column.to_pylist()
+    # A struct goes through a dict, in which no two fields can have one name.
+    distinct = _deduplicate_field_names(spark_type)
+    shown = kind if distinct == spark_type else to_arrow_type(distinct)
+    return lambda column: [convert(each) for each in (column if shown is kind else column.view(shown)).to_pylist()]
 
 
 def natural_values(column: pa.Array) -> list[Any]:
