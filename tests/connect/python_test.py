@@ -5,8 +5,10 @@ import datetime
 import decimal
 import io
 import pathlib
+import queue
 import re
 import tempfile
+import threading
 import unittest
 from collections.abc import Iterator
 
@@ -289,6 +291,15 @@ class Details(unittest.TestCase):
         frame.where("id < 50").createOrReplaceTempView("few")
         sliding = self.spark.sql("SELECT id, middle(v) OVER (ORDER BY id ROWS 2 PRECEDING) m FROM few")
         assert_same(sliding, pd.DataFrame({"id": t.id, "m": t.v.rolling(3, 1).median()})[:50], "id")
+
+    def test_input_may_be_read_on_another_thread(self):
+        def first_of_many(batches):
+            ahead = queue.Queue()
+            threading.Thread(target=lambda: list(map(ahead.put, batches)), daemon=True).start()
+            yield ahead.get().head(1)
+
+        firsts = self.spark.range(0, 400_000, 1, 8).mapInPandas(first_of_many, "id long")
+        self.assertEqual([row.id for row in firsts.collect()], list(range(0, 400_000, 50_000)))
 
     def test_foreach(self):
         with tempfile.TemporaryDirectory() as folder:

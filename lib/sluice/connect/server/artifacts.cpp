@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "sluice/base/units.hpp"
 #include "sluice/connect/python/functions.hpp"
 #include "sluice/connect/translate/recollection.hpp"
-#include "sluice/base/units.hpp"
 #include "sluice/rdd/context.hpp"
 #include "sluice/scheduler/driver.hpp"
 #include "sluice/sql/types/error.hpp"

@@ -41,7 +41,7 @@ class Channel:
         self.connection = connection
         self.abandoned = False
         self._sending = threading.Lock()
-        self._asking = threading.Lock()
+        self.asking = threading.RLock()
 
     def send(self, kind: Packet, payload: bytes | pa.Buffer = b"") -> None:
         with self._sending:
@@ -62,7 +62,7 @@ class Channel:
         return kind, payload
 
     def ask(self, kind: Packet, payload: bytes = b"") -> tuple[int, pa.Buffer]:
-        with self._asking:
+        with self.asking:
             if not self.abandoned:
                 self.send(kind, payload)
                 answer = self.receive()

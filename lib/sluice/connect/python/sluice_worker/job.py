@@ -68,7 +68,7 @@ class Job:
         self.casts_safely = self._flag("pandas.convertToArrowArraySafely", True)
         self.binary_as_bytes = self._flag("pyspark.binaryAsBytes", True)
         self.ints_as_decimals = self._flag("pythonUDF.pandas.intToDecimalCoercionEnabled", False)
-        self.is_over = False
+        self._is_over = False
 
     def _flag(self, key: str, usual: bool) -> bool:
         return str(self._description["settings"].get(f"spark.sql.execution.{key}", usual)).lower() == "true"
@@ -84,11 +84,17 @@ class Job:
         return functions
 
     def payloads(self) -> Iterator[pa.Buffer]:
-        while not self.is_over:
-            kind, payload = self.channel.ask(Packet.WANT)
+        while True:
+            with self.channel.asking:
+                kind, payload = (Packet.END, None) if self._is_over else self.channel.ask(Packet.WANT)
             if kind == Packet.END:
                 return
             yield payload
+
+    def end(self) -> None:
+        """A thread of the function's that is still reading ahead must not take the next job's packets."""
+        with self.channel.asking:
+            self._is_over = True
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         return (pa.ipc.read_record_batch(payload, self.input) for payload in self.payloads())

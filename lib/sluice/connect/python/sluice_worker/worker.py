@@ -56,7 +56,7 @@ def run(job: Job) -> None:
             case _:
                 scalars.call_for_batches(job, functions)
     finally:
-        job.is_over = True
+        job.end()
 
 
 def call_for_each_batch(job: Job, function: Function) -> None:
