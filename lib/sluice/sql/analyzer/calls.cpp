@@ -7,6 +7,7 @@
 #include "sluice/sql/analyzer/named_arguments.hpp"
 #include "sluice/sql/foreign/foreign_function.hpp"
 #include "sluice/sql/functions/coercion.hpp"
+#include "sluice/sql/functions/operands.hpp"
 
 namespace sluice::sql::analyzer {
 namespace {
@@ -39,6 +40,58 @@ void check_modifiers(const Function* function, const expr::Call& written) {
          fmt::format("`{}` cannot take both DISTINCT and WITHIN GROUP", written.name));
   if (written.over && !aggregates && (function == nullptr || function->kind != Function::Kind::window))
     fail("UNSUPPORTED_EXPR_FOR_WINDOW", fmt::format("`{}` is no window or aggregate function", written.name));
+}
+
+/// A schema shows whether a column is nullable, and for some functions Spark says so whatever they can return.
+ExprPtr with_declared_nulls(const Function& function, const Exprs& args, const ExprPtr& bound) {
+  const auto is_among = [&function](std::initializer_list<std::string_view> names) {
+    return std::ranges::contains(names, function.name);
+  };
+  if (bound->kind != Expr::Kind::call) return bound;
+  if (is_among({"%",
+                "/",
+                "acos",
+                "acosh",
+                "asin",
+                "asinh",
+                "atan",
+                "atanh",
+                "bin",
+                "bround",
+                "cbrt",
+                "ceil",
+                "cos",
+                "cosh",
+                "cot",
+                "csc",
+                "degrees",
+                "div",
+                "elt",
+                "exp",
+                "expm1",
+                "floor",
+                "mask",
+                "pmod",
+                "radians",
+                "rint",
+                "round",
+                "sec",
+                "signum",
+                "sin",
+                "sinh",
+                "sqrt",
+                "tan",
+                "tanh",
+                "to_date",
+                "to_timestamp",
+                "to_timestamp_ntz",
+                "try_add",
+                "try_subtract"}))
+    return with_nullable(bound, true);
+  if (is_among({"like", "ilike", "lpad", "months_between", "regexp_extract", "regexp_replace", "repeat", "replace",
+                "rlike", "rpad", "split"}))
+    return with_nullable(bound, std::ranges::any_of(args, &Expr::nullable));
+  return function.name == "concat_ws" ? with_nullable(bound, args[0]->nullable) : bound;
 }
 
 /// Whether it is count(*), and not a count of the rows in which no column is null.
@@ -80,10 +133,12 @@ syntax::Expressions without_keywords(syntax::Expressions args, ForeignFunction& 
 
 ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call& written) {
   if (const std::optional<expr::Udf> udf = analysis_.catalog.find_udf(written.name)) {
-    if (const auto foreign = ForeignFunction::of(udf->payload); foreign && foreign->aggregates)
-      return bind(*as_aggregate(*udf, expression.args, written));
+    const std::optional<ForeignFunction> foreign = ForeignFunction::of(udf->payload);
+    if (foreign && foreign->aggregates) return bind(*as_aggregate(*udf, expression.args, written));
     check_modifiers(nullptr, written);
-    return bind_udf(*udf, expression);
+    ExprPtr bound = bind_udf(*udf, expression);
+    if (foreign) spellings_[&expression] = spell({*udf, expression.args}, spellings_);
+    return bound;
   }
   if (written.name == "struct" || written.name == "grouping" || written.name == "grouping_id") {
     check_modifiers(nullptr, written);
@@ -117,7 +172,7 @@ ExprPtr Binder::bind_call(const syntax::Expression& expression, const expr::Call
     site.args.push_back(string_literal(fmt::format("'{}' is not true!", spell(*expression.args[0], spellings_))));
   ExprPtr bound = sql::bind_call(site);
   spell_by_types(expression, site.args, bound->type, spellings_);
-  return bound;
+  return with_declared_nulls(*function, site.args, bound);
 }
 
 CallSite Binder::bind_site(const Function& function, const syntax::Expression& expression, const expr::Call& written) {

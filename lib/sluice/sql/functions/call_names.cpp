@@ -86,6 +86,7 @@ void add_hidden_arguments(Namings& namings) {
         "mode", "schema_of_csv", "schema_of_json", "shuffle", "to_csv", "to_json"})
     namings[function].most_shown = 1;
   namings["ilike"].most_shown = 2;
+  namings["try_make_timestamp"].most_shown = 6;
 }
 
 void add_forms(Namings& namings) {

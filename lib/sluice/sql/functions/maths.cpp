@@ -5,6 +5,7 @@
 
 #include "sluice/sql/functions/loops.hpp"
 #include "sluice/sql/functions/scalar.hpp"
+#include "sluice/sql/functions/strict_maths.hpp"
 #include "sluice/sql/functions/temporal_arithmetic.hpp"
 
 namespace sluice::sql {
@@ -25,7 +26,7 @@ void add_unary(Functions& functions) {
       {"sqrt(x)", "The square root.", [](double x) { return std::sqrt(x); }},
       {"cbrt(x)", "The cube root.",
        [](double x) { return static_cast<double>(std::cbrt(static_cast<long double>(x))); }},
-      {"exp(x)", "e to the power x.", [](double x) { return std::exp(x); }},
+      {"exp(x)", "e to the power x.", [](double x) { return strict::exp(x); }},
       {"expm1(x)", "exp(x) - 1, accurate near 0.", [](double x) { return std::expm1(x); }},
       {"sin(x)", "The sine of an angle in radians.", [](double x) { return std::sin(x); }},
       {"cos(x)", "The cosine.", [](double x) { return std::cos(x); }},
@@ -37,7 +38,7 @@ void add_unary(Functions& functions) {
       {"acos(x)", "The inverse cosine.", [](double x) { return std::acos(x); }},
       {"atan(x)", "The inverse tangent.", [](double x) { return std::atan(x); }},
       {"sinh(x)", "The hyperbolic sine.", [](double x) { return std::sinh(x); }},
-      {"cosh(x)", "The hyperbolic cosine.", [](double x) { return std::cosh(x); }},
+      {"cosh(x)", "The hyperbolic cosine.", [](double x) { return strict::cosh(x); }},
       {"tanh(x)", "The hyperbolic tangent.", [](double x) { return std::tanh(x); }},
       {"asinh(x)", "The inverse hyperbolic sine.", [](double x) { return std::asinh(x); }},
       {"acosh(x)", "The inverse hyperbolic cosine.", [](double x) { return std::acosh(x); }},
@@ -71,10 +72,10 @@ void add_logarithms(Functions& functions) {
                        .kernel = each_row<double>(compute)});
   };
   add("ln(x)", "The natural logarithm, or null unless x is positive.",
-      [](double x) { return x <= 0 ? Real() : std::log(x); });
+      [](double x) { return x <= 0 ? Real() : strict::log(x); });
   add("log2(x)", "The logarithm to base 2.",
-      [](double x) { return x <= 0 ? Real() : std::log(x) / std::numbers::ln2; });
-  add("log10(x)", "The logarithm to base 10.", [](double x) { return x <= 0 ? Real() : std::log10(x); });
+      [](double x) { return x <= 0 ? Real() : strict::log(x) / std::numbers::ln2; });
+  add("log10(x)", "The logarithm to base 10.", [](double x) { return x <= 0 ? Real() : strict::log10(x); });
   add("log1p(x)", "ln(1 + x), accurate near 0.", [](double x) { return x <= -1 ? Real() : std::log1p(x); });
   define(functions,
          {.usage = "log([base, ]x)",
@@ -82,8 +83,9 @@ void add_logarithms(Functions& functions) {
           .parameters = {TypeId::float64, TypeId::float64},
           .outcome = Outcome::value_or_null,
           .prepare = [](CallSite& site) { return site.args.size() == 1 ? bind_other(site, "ln", site.args) : nullptr; },
-          .kernel = each_row<double, double>(
-              [](double base, double x) { return base <= 0 || x <= 0 ? Real() : std::log(x) / std::log(base); })});
+          .kernel = each_row<double, double>([](double base, double x) {
+            return base <= 0 || x <= 0 ? Real() : strict::log(x) / strict::log(base);
+          })});
   functions.back().least_args = 1;
 }
 

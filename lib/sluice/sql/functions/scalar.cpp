@@ -91,7 +91,7 @@ Kernel tolerating_errors(Kernel kernel, Type type) {
       try {
         return kernel(some, count);
       } catch (const SqlError& error) {
-        if (error.error_class().starts_with("UNSUPPORTED_FEATURE")) throw;
+        if (error.error_class() == "UNSUPPORTED_FEATURE") throw;
         return nullptr;
       }
     };
