@@ -127,7 +127,7 @@ RelationNode with_columns_node(Translator& translator, Message body) {
     const auto& alias = *named->as<syntax::expr::Alias>();
     if (alias.names.size() > 1) throw UsageError("withColumn takes one name for each column");
     with.names.push_back(alias.names[0]);
-    with.values.push_back(alias.metadata ? named : named->args[0]);
+    with.values.push_back(named);
   }
   return with;
 }
@@ -153,8 +153,6 @@ RelationNode unpivot_node(Translator& translator, Message body) {
 RelationPtr drop_from(Translator& translator, Message body, RelationPtr input) {
   rel::Drop columns{.columns = {}, .one_each = true};
   for (const Message column : body.list("columns")) {
-    const Message attribute = column["unresolved_attribute"];
-    if (attribute.has("plan_id") && !translator.knows(attribute.integer("plan_id"))) continue;
     syntax::ExpressionPtr written = translator.expression(column);
     if (written->as<syntax::expr::Column>() != nullptr || written->as<syntax::expr::BoundColumn>() != nullptr)
       columns.columns.push_back(std::move(written));

@@ -35,8 +35,6 @@ class Translator {
   [[nodiscard]] sql::syntax::ExpressionPtr alias(Message alias);
   /// An Expression.SortOrder.
   [[nodiscard]] sql::syntax::SortOrder sort_order(Message order);
-  /// Whether a plan id is that of a relation translated so far.
-  [[nodiscard]] bool knows(std::int64_t plan_id) const { return frames_.contains(plan_id); }
 
   ClientSession& session;
 

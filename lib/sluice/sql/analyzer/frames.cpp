@@ -91,7 +91,10 @@ Analyzed analyze_with_columns(Analysis& analysis, const rel::WithColumns& with, 
   const auto place = [&](std::size_t i) {
     if (position_of(with.names, with.names[i]) != i)
       fail("COLUMN_ALREADY_EXISTS", fmt::format("the column `{}` is given twice", with.names[i]));
-    selection.add(syntax::make_expression(expr::Alias{{with.names[i]}}, {with.values[i]}, with.values[i]->offset));
+    // As in Spark, the new column has only the metadata that it is given.
+    const auto* given = with.values[i]->as<expr::Alias>();
+    const expr::Alias alias{{with.names[i]}, given != nullptr ? given->metadata.value_or("") : ""};
+    selection.add(syntax::make_expression(alias, {syntax::without_alias(with.values[i])}, with.values[i]->offset));
     placed[i] = true;
   };
   for (const Binding& binding : input.scope->columns) {

@@ -113,6 +113,27 @@ ExprPtr bind_condition(Binder& binder, const syntax::Expression& written, bool l
   });
 }
 
+/// The terms df["k"] == df["k"] in the condition of df.join(df), which can only mean one side's column and the other's.
+/// It returns the other terms.
+syntax::ExpressionPtr take_self_equalities(const syntax::ExpressionPtr& condition, const Analyzed& frame,
+                                           FunctionRef<void(const std::string&, const syntax::Name&)> take) {
+  const auto* call = condition->as<expr::Call>();
+  if (call != nullptr && call->name == "and") {
+    syntax::Expressions rest;
+    for (const syntax::ExpressionPtr& term : condition->args)
+      if (syntax::ExpressionPtr kept = take_self_equalities(term, frame, take)) rest.push_back(std::move(kept));
+    if (rest.size() > 1) return syntax::call("and", std::move(rest));
+    return rest.empty() ? nullptr : rest[0];
+  }
+  if (call == nullptr || (call->name != "=" && call->name != "<=>") || condition->args.size() != 2) return condition;
+  const auto* a = condition->args[0]->as<expr::BoundColumn>();
+  const auto* b = condition->args[1]->as<expr::BoundColumn>();
+  if (a == nullptr || b == nullptr || a->frame.get() != &frame || b->frame != a->frame || a->name != b->name)
+    return condition;
+  take(call->name, a->name);
+  return nullptr;
+}
+
 bool has_one_row(const Plan& plan) {
   if (plan.as<node::Project>() != nullptr || plan.as<node::Filter>() != nullptr) return has_one_row(*plan.inputs[0]);
   if (const auto* values = plan.as<node::Values>()) return values->rows.size() <= 1;
@@ -181,7 +202,17 @@ Analyzed analyze_join(Analysis& analysis, const rel::Join& join, const syntax::R
   Exprs terms;
   for (const auto& [on_left, on_right] : pairs)
     terms.push_back(binder.call("=", {left.scope->columns[on_left].column, right.scope->columns[on_right].column}));
-  if (join.condition) terms.push_back(bind_condition(binder, *join.condition, join.lateral));
+  syntax::ExpressionPtr condition = join.condition;
+  const auto* first = left_relation.as<rel::Resolved>();
+  const auto* second = right_relation.as<rel::Resolved>();
+  if (condition && first != nullptr && second != nullptr && first->frame == second->frame)
+    condition = take_self_equalities(condition, *first->frame, [&](const std::string& test, const syntax::Name& name) {
+      const auto on = [&](const Analyzed& side) {
+        return Binder(analysis, Binder::Clause::join, share({side.scope->columns})).bind({expr::Column{name}});
+      };
+      terms.push_back(binder.call(test, {on(left), on(right)}));
+    });
+  if (condition) terms.push_back(bind_condition(binder, *condition, join.lateral));
   joined.condition = conjunction(std::move(terms));
 
   const PlanPtr left_plan = expose(expose(left.plan, beside.reached), binder.reached);
