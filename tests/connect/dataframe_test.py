@@ -4,8 +4,6 @@ import os
 import tempfile
 import unittest
 
-import dataframe_cases
-import harness
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark import StorageLevel
@@ -14,6 +12,9 @@ from pyspark.sql import Observation
 from pyspark.sql import functions as F
 from pyspark.sql.connect import plan
 from pyspark.sql.connect.dataframe import DataFrame
+
+import dataframe_cases
+import harness
 
 
 def rows(frame):
@@ -48,7 +49,9 @@ class Answers(unittest.TestCase):
         total = pets.where(pets.owner == people.name).select(F.sum("age")).scalar()
         self.assertEqual([("Ann", 10), ("Bob", None)], rows(people.where("age < 40").select("name", total)))
         a, b = people.alias("a"), people.alias("b")
-        self.assertEqual([("Bob",)], rows(a.where(a.age > b.where(b.name != a.name).agg(F.min(b.age)).scalar()).select("name")))
+        self.assertEqual(
+            [("Bob",)], rows(a.where(a.age > b.where(b.name != a.name).agg(F.min(b.age)).scalar()).select("name"))
+        )
 
     def test_splits_share_no_row_whatever_is_done_with_them(self):
         groups = spark.range(3000).groupBy((F.col("id") % 500).alias("key")).agg(F.max("id").alias("last"))
@@ -65,7 +68,11 @@ class Answers(unittest.TestCase):
     def test_damaged_arrow_data_is_an_error(self):
         class Damaged(plan.LocalRelation):
             def _serialize_table(self):
-                return super()._serialize_table().replace(b"\x00\x00\x00\x00\x05\x00\x00\x00", b"\x00\x00\x00\x00\xff\xff\x00\x00")
+                return (
+                    super()
+                    ._serialize_table()
+                    .replace(b"\x00\x00\x00\x00\x05\x00\x00\x00", b"\x00\x00\x00\x00\xff\xff\x00\x00")
+                )
 
         with self.assertRaisesRegex(PySparkException, "not valid Arrow data"):
             DataFrame(Damaged(pa.table({"text": ["hello"]})), spark).collect()
@@ -77,7 +84,11 @@ class Answers(unittest.TestCase):
         self.assertEqual(f"<table border='1'>\n{cells}</table>\nonly showing top 1 row\n", html)
 
     def test_observations_come_with_results_and_with_writes(self):
-        for action in (DataFrame.collect, DataFrame.count, lambda frame: frame.write.mode("overwrite").saveAsTable("seen")):
+        for action in (
+            DataFrame.collect,
+            DataFrame.count,
+            lambda frame: frame.write.mode("overwrite").saveAsTable("seen"),
+        ):
             observation = Observation()
             metrics = F.count("*").alias("rows"), F.array(F.max("id"), F.lit(None)).alias("list")
             action(spark.range(10).observe(observation, *metrics).where("id > 5"))

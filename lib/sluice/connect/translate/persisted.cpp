@@ -2,6 +2,7 @@
 
 #include "sluice/connect/translate/recollection.hpp"
 #include "sluice/connect/translate/translate.hpp"
+#include "sluice/sql/parser/parser.hpp"
 
 namespace sluice::connect {
 namespace {
@@ -18,10 +19,18 @@ struct PersistedRelation {
 
 struct PersistedRelations {
   std::map<Digest, PersistedRelation> by_meaning;
+  /// Of the tables and views that were persisted whole, by full name.
+  std::map<std::string, Storage> table_levels;
 };
 
 auto& persisted_in(ClientSession& session) { return session.part<PersistedRelations>().by_meaning; }
 Digest meaning_of(Message relation) { return fingerprints_of(relation).at(&relation.raw()).meaning; }
+
+/// To persist all of a table or a view is CACHE LAZY TABLE, so that SQL reads that cache too.
+std::optional<sql::TableRecord> table_read_by(const ClientSession& session, Message relation) {
+  if (!relation["read"].has("named_table") || relation["read"].flag("is_streaming")) return {};
+  return session.sql->find(sql::parse_name(relation["read"]["named_table"].text("unparsed_identifier")));
+}
 
 /// A view that was made of the DataFrame before it was persisted reads the cache too.
 void redirect_views(sql::SessionState& state, const sql::PlanPtr& from, const sql::PlanPtr& to) {
@@ -55,6 +64,12 @@ sql::AnalyzedPtr stored_form(ClientSession& session, const Digest& meaning, Reco
 
 void persist(ClientSession& session, Message relation, Storage level) {
   if (level == Storage::none) return;
+  if (const auto table = table_read_by(session, relation)) {
+    if (session.sql->is_cached(*table)) return;
+    session.sql->cache(*table, level, true);
+    session.part<PersistedRelations>().table_levels[table->full_name()] = level;
+    return;
+  }
   const auto [added, is_new] = persisted_in(session).try_emplace(meaning_of(relation), level);
   try {
     (void)frame_of(session, relation);
@@ -65,15 +80,25 @@ void persist(ClientSession& session, Message relation, Storage level) {
 }
 
 void unpersist(ClientSession& session, Message relation) {
+  if (const auto table = table_read_by(session, relation)) {
+    session.sql->uncache(*table);
+    session.part<PersistedRelations>().table_levels.erase(table->full_name());
+  }
   if (const auto removed = persisted_in(session).extract(meaning_of(relation))) removed.mapped().release();
 }
 
 Storage storage_of(ClientSession& session, Message relation) {
+  if (const auto table = table_read_by(session, relation)) {
+    const auto& levels = session.part<PersistedRelations>().table_levels;
+    if (!session.sql->is_cached(*table)) return Storage::none;
+    return levels.contains(table->full_name()) ? levels.at(table->full_name()) : Storage::memory_and_disk;
+  }
   const auto found = persisted_in(session).find(meaning_of(relation));
   return found == persisted_in(session).end() ? Storage::none : found->second.level;
 }
 
 void unpersist_all(ClientSession& session) {
+  session.part<PersistedRelations>().table_levels.clear();
   for (const auto& [meaning, persisted] : std::exchange(persisted_in(session), {})) persisted.release();
 }
 

@@ -118,7 +118,8 @@ DataFrame DataFrame::describe(const Names& columns) const {
 DataFrame DataFrame::summary(Names statistics) const {
   if (statistics.empty()) statistics = {"count", "mean", "stddev", "min", "25%", "50%", "75%", "max"};
   std::vector<Columns> cells;
-  for (const std::string& statistic : statistics) cells.push_back({when(lit(true), statistic).alias("summary")});  // nullable, as in Spark
+  for (const std::string& statistic : statistics)
+    cells.push_back({when(lit(true), statistic).alias("summary")});  // nullable, as in Spark
   const Schema fields = schema();
   for (std::size_t position = 0; position < fields.size(); ++position) {
     const Field& field = fields[position];
