@@ -1,6 +1,7 @@
 """DataFrames through the client: Spark's recorded answers, and what the server remembers between requests."""
 
 import os
+import re
 import tempfile
 import unittest
 
@@ -28,7 +29,7 @@ def reads_cache(frame):
 def setUpModule():
     global spark, names
     os.environ["TZ"] = "UTC"
-    spark = unittest.enterModuleContext(harness.session(int(os.environ.get("SLUICE_TEST_RANKS", "1"))))
+    spark = unittest.enterModuleContext(harness.session())
     names = dataframe_cases.fixtures(spark)
 
 
@@ -40,6 +41,15 @@ class Answers(unittest.TestCase):
         for case in dataframe_cases.CASES:
             with self.subTest(case):
                 self.assertEqual(recorded[case], dataframe_cases.answer(case, names))
+
+    def test_are_sparks_on_three_ranks(self):
+        recorded = dataframe_cases.recorded()
+        with harness.session(3, 1) as other:
+            known = dataframe_cases.fixtures(other)
+            for case in dataframe_cases.CASES:
+                if re.search("join|tail|ample|Split|transpose|repartition", case):
+                    with self.subTest(case):
+                        self.assertEqual(recorded[case], dataframe_cases.answer(case, known))
 
     def test_columns_that_only_classic_spark_can_place(self):
         people, pets = names["people"], names["pets"]
@@ -58,6 +68,20 @@ class Answers(unittest.TestCase):
         one, other = groups.randomSplit([1.0, 1.0], 4)
         keys = [row.key for row in one.select("key").collect() + other.where("last > 0").collect()]
         self.assertEqual(list(range(500)), sorted(keys))
+
+    def test_frequent_items_are_exact(self):
+        self.assertEqual([(["Ann"], [])], rows(names["pets"].freqItems(["owner", "kind"], 0.5)))
+
+    def test_as_of_joins(self):
+        left = spark.createDataFrame([("a", 1), ("a", 5), ("b", 5)], "key string, time int")
+        right = spark.createDataFrame([("a", 2), ("a", 5), ("a", 7), ("b", 1)], "key string, time int")
+        for options, times in (
+            ({}, [None, 5, 1]),
+            ({"allowExactMatches": False, "direction": "nearest"}, [2, 7, 1]),
+            ({"direction": "forward", "tolerance": F.lit(0)}, [None, 5, None]),
+        ):
+            joined = left._joinAsOf(right, "time", "time", "key", "left", **options)
+            self.assertEqual(times, [row[3] for row in rows(joined)])
 
     def test_large_local_data(self):
         table = pa.table({"n": range(300_000), "text": [f"row {n}" for n in range(300_000)]})
@@ -97,7 +121,6 @@ class Answers(unittest.TestCase):
     def test_what_sluice_lacks_is_refused_by_name(self):
         frame = spark.range(3)
         for word, refused in {
-            "as-of join": frame._joinAsOf(spark.range(2), "id", "id"),
             "repartitionById": frame.repartitionById(2, F.col("id").cast("int")),
             "metadata column": frame.select(frame.metadataColumn("_metadata")),
         }.items():
@@ -151,8 +174,12 @@ class BetweenRequests(unittest.TestCase):
 
     def test_a_long_chain_with_a_schema_at_each_step(self):
         frame = spark.range(2)
+        before = int(re.search(r"#(\d+)", frame._explain_string(True))[1])
         for step in range(150):
             frame = frame.withColumn(f"c{step}", frame[frame.columns[-1]] + 1)
+        # Each analysis numbers its new columns anew, so analyzing every step again would use up 11,000 numbers.
+        numbers = [int(number) for number in re.findall(r"#(\d+)", frame._explain_string(True))]
+        self.assertLess(max(numbers) - before, 2000)
         self.assertEqual([tuple(range(151)), tuple(range(1, 152))], rows(frame))
 
     def test_equal_relations_read_a_cache_until_it_is_dropped(self):

@@ -89,6 +89,12 @@ TEST_CASE("missing values, samples and descriptions") {
   CHECK(sales().select({"cents"}).schema_string() == "root\n |-- cents: long (nullable = true)\n");
 }
 
+TEST_CASE("a cached DataFrame joins the one that it was made from") {
+  const DataFrame all = Session(context()).range(4);
+  const DataFrame low = all.filter(col("id") < 2).cache();
+  CHECK(ids(low.join(all, low["id"] < all["id"]).select({low["*"]})) == Numbers{0, 0, 0, 1, 1});
+}
+
 TEST_CASE("rows are never read into a type that would damage them") {
   const Session session(context());
   CHECK_THROWS_WITH(sales().select({"cents"}).collect<std::int64_t>(), ContainsSubstring("null in cents"));

@@ -84,7 +84,9 @@ DataFrame description_frame(Translator& translator, Message describe) {
 DataFrame crosstab_frame(Translator& translator, Message crosstab) {
   const std::string& down = crosstab.text("col1");
   const std::string& across = crosstab.text("col2");
-  const auto label = [](const Column& column) { return or_else(column.cast("string"), "null"); };
+  const auto label = [](const Column& column) {
+    return sql::when(column.is_null(), "null").otherwise(column.cast("string"));
+  };
   return translator.input(crosstab)
       .group_by({label(down).alias(down + '_' + across)})
       .pivot(call_function("replace", {label(across), lit("`"), lit("")}))

@@ -35,6 +35,7 @@ const std::map<std::string_view, BuildFrame>& frame_builders() {
       {"range", range_frame},
       {"aggregate", pivoted_frame},
       {"sample", split_frame},
+      {"as_of_join", as_of_frame},
       {"tail", tail_frame},
       {"to_schema", conformed_frame},
       {"transpose", transposed_frame},
@@ -59,7 +60,6 @@ const std::map<std::string_view, BuildFrame>& frame_builders() {
   static const std::map<std::string_view, std::string> features{
       {"ml_relation", "pyspark.ml"},
       {"extension", "a relation of a server extension"},
-      {"as_of_join", "an as-of join"},
       {"parse", "parsing a DataFrame of strings; use from_json or from_csv"},
       {"apply_in_pandas_with_state", "applyInPandasWithState"},
       {"common_inline_user_defined_table_function", "a user-defined table function"},
@@ -112,7 +112,7 @@ struct PlanConstants {
       may_vary |= !sql::is_deterministic(expr);
       sql::for_each_node(expr, [this](const sql::ExprPtr& part) {
         if (part->query) pending.push_back(part->query.get());
-        if (!part->is_literal()) return;
+        if (part->value.is_null()) return;
         values.push_back(part->value);
         may_vary |= part->type.is_timestamp() || part->type.is(sql::TypeId::date);
       });

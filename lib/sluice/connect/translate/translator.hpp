@@ -97,6 +97,9 @@ using InputOf = FunctionRef<sql::syntax::RelationPtr(Message)>;
 [[nodiscard]] sql::DataFrame conformed_frame(Translator& translator, Message to_schema);
 [[nodiscard]] sql::DataFrame transposed_frame(Translator& translator, Message transpose);
 
+// as_of_join.cpp
+[[nodiscard]] sql::DataFrame as_of_frame(Translator& translator, Message join);
+
 // statistics.cpp
 [[nodiscard]] sql::DataFrame filled_frame(Translator& translator, Message fill);
 [[nodiscard]] sql::DataFrame complete_rows_frame(Translator& translator, Message drop);

@@ -323,11 +323,27 @@ Function cast_function(std::string_view name, std::string_view usage, std::strin
           .bind = [type](CallSite& site) { return explicit_cast(site.args[0], type); }};
 }
 
+/// Spark's schemas allow nulls wherever a cast could give one without ANSI mode.
+bool is_nullable_in_spark(const Type& from, const Type& to) {
+  if (from.is(TypeId::string)) return !to.is(TypeId::binary);
+  if (to.is(TypeId::string)) return false;
+  if (to.is(TypeId::date)) return !from.is(TypeId::timestamp);
+  if (from.is(TypeId::date)) return !to.is(TypeId::timestamp);
+  if (to.is(TypeId::decimal) && (from.is_integer() || from.is(TypeId::decimal))) {
+    const Type exact = as_decimal_type(from);
+    const int spare = (to.precision() - to.scale()) - (exact.precision() - exact.scale());
+    return spare < 0 || (spare == 0 && to.scale() < exact.scale());
+  }
+  if (from.is(TypeId::timestamp)) return to.is_integer() && !to.is(TypeId::int64);
+  return (from.is_float() && to.is(TypeId::timestamp)) || (from.is_numeric() && !from.is_integer() && to.is_integer());
+}
+
 }  // namespace
 
 ExprPtr explicit_cast(const ExprPtr& expr, const Type& type, bool is_try) {
   if (expr->is_literal() && expr->type == type && type.is_integer()) return make_call("cast", type, {expr});
-  return cast_to(expr, type, is_try);
+  ExprPtr cast = cast_to(expr, type, is_try);
+  return cast != expr && !cast->nullable && is_nullable_in_spark(expr->type, type) ? with_nullable(cast, true) : cast;
 }
 
 VectorPtr cast_vector(const VectorPtr& vector, const Type& type, const Environment& environment, bool is_try) {

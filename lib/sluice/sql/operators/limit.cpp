@@ -5,6 +5,7 @@
 #include "sluice/executor/kernel.hpp"
 #include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
+#include "sluice/sql/functions/xor_shift.hpp"
 #include "sluice/sql/operators/run.hpp"
 
 namespace sluice::sql {
@@ -80,6 +81,7 @@ void execute(const op::Thin& thin, const Run& run, BatchSink sink) {
 
 void execute(const node::Sample& sample, const Run& run, BatchSink sink) {
   Random random(sample.seed, run.call().partition());
+  XorShift draws(sample.seed + run.call().partition());
   if (sample.high <= sample.low) return;
   std::poisson_distribution<std::uint32_t> repeats(sample.high - sample.low);
   std::vector<std::uint32_t> rows;
@@ -87,7 +89,7 @@ void execute(const node::Sample& sample, const Run& run, BatchSink sink) {
     for (std::uint32_t row = 0; row < batch.rows; ++row) {
       if (sample.with_replacement) {
         rows.insert(rows.end(), repeats(random), row);
-      } else if (const double draw = random.uniform(); draw >= sample.low && draw < sample.high) {
+      } else if (const double draw = draws.uniform(); draw >= sample.low && draw < sample.high) {
         rows.push_back(row);
       }
       if (rows.size() < kBatchRows && row + 1 < batch.rows) continue;

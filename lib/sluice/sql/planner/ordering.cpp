@@ -37,7 +37,7 @@ SharedBytes choose_splitters(const std::vector<Batch>& samples, const RowOrder& 
   std::uint64_t passed = 0;
   for (const std::uint32_t row : order.sort(keys)) {
     passed += weight(row);
-    while (chosen.size() + 1 < partitions && passed >= even_cut(total, partitions, chosen.size() + 1))
+    while (chosen.size() + 1 < partitions && UInt128{passed} * partitions >= UInt128{total} * (chosen.size() + 1))
       chosen.push_back(row);
   }
   return serial::to_bytes(take(keys, chosen));
