@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 #include <optional>
 
@@ -13,6 +14,7 @@
 #include "sluice/base/launcher.hpp"
 #include "sluice/base/log.hpp"
 #include "sluice/connect/server/server.hpp"
+#include "sluice/rdd/context.hpp"
 #include "sluice/rdd/run.hpp"
 #include "url_file.hpp"
 
@@ -49,7 +51,10 @@ std::optional<int> read_request(int argc, char** argv, Request& request) {
 }
 
 int serve(Context& context, const Request& request) {
-  const Server server(context, request.port);
+  // An edited script is another program.
+  if (!request.script.empty() && std::filesystem::is_regular_file(request.script[0]))
+    context.depend_on(request.script[0]);
+  const Server server(context, request.port, !request.script.empty());
   if (!request.script.empty()) return run_script(request.script, server.url());
   std::optional<UrlFile> file;
   if (!request.prints_url) file.emplace(server.url());

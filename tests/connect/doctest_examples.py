@@ -33,6 +33,8 @@ LEFT_OUT = {
     "session.SparkSession",
     "session.SparkSession.Builder.master",
 }
+# The order of their rows follows the random names of appended files, so a pass is luck and does not count.
+BY_CHANCE = {("readwriter.DataFrameWriter.mode", 2)}
 REFUSAL = re.compile(r"Sluice does not support|\[(UNRESOLVED_ROUTINE|UNRESOLVABLE_TABLE_VALUED_FUNCTION)\]")
 
 
@@ -154,7 +156,7 @@ def run_docstring(docstring, spark, differences, seconds):
                 verdict = Verdict.FOLLOWS if unprepared else Verdict.FAILED
             unprepared |= verdict != Verdict.PASSED and not example.want
         elif doctest.OutputChecker().check_output(example.want, got, flags):
-            verdict = Verdict.PASSED
+            verdict = Verdict.ORDER if (docstring.name, index) in BY_CHANCE else Verdict.PASSED
         elif (docstring.name, index) in differences:
             verdict = Verdict.DIFFERS
         elif has_same_rows(example.want, got, flags) and not sorts(example.source):

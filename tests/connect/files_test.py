@@ -2,7 +2,12 @@
 
 import datetime
 import decimal
+import os
+import pathlib
 import random
+import signal
+import subprocess
+import tempfile
 import threading
 import unittest
 
@@ -104,6 +109,8 @@ class Files(unittest.TestCase):
 
         rows(0, 2).write.partitionBy("p").saveAsTable("t")
         rows(2, 4).select("p", "id").write.saveAsTable("t", mode="append")
+        with self.assertRaisesRegex(PySparkException, "another format, partitions or buckets"):
+            rows(4, 5).write.partitionBy("id").saveAsTable("t", mode="append")
         self.assertEqual([0, 1, 2, 3], ids())
         rows(5, 6).write.option("partitionOverwriteMode", "dynamic").insertInto("t", overwrite=True)
         self.assertEqual([0, 2, 5], ids())
@@ -175,6 +182,41 @@ class Files(unittest.TestCase):
 
 class FilesOnThreeRanks(Files):
     ranks = 3
+
+
+class WithCheckpointFolder(unittest.TestCase):
+    def setUp(self):
+        self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.flags = ("--checkpoint-dir", str(self.folder / "saved"))
+
+    def test_a_checkpoints_files_last_as_long_as_its_session(self):
+        with harness.session(1, 2, *self.flags) as spark:
+            self.assertEqual(45, spark.range(10).checkpoint().agg(F.sum("id")).first()[0])
+            self.assertTrue(any(self.folder.glob("saved/**/datasets/*/manifest")))
+        self.assertFalse(any(self.folder.glob("saved/**/datasets/*/manifest")))
+
+    def test_a_server_that_follows_an_interrupted_one_skips_no_write(self):
+        for first in (0, 1):
+            with harness.server(1, 2, *self.flags) as running:
+                spark = SparkSession.builder.remote(running.url).create()
+                spark.range(first, first + 1).write.save(str(self.folder / "out"), mode="append")
+                spark.stop()
+                os.kill(running.pid, signal.SIGINT)
+                os.waitid(os.P_PID, running.pid, os.WEXITED | os.WNOWAIT)
+        self.assertEqual([0, 1], sorted(pq.read_table(self.folder / "out")["id"].to_pylist()))
+
+    def test_a_script_that_starts_again_appends_once_and_overwrites_if_it_was_edited(self):
+        for rows in (1, 22):
+            (self.folder / "job.py").write_text(
+                "from pyspark.sql import SparkSession\n"
+                f"frame = SparkSession.builder.getOrCreate().range({rows})\n"
+                "frame.write.save('appended', mode='append')\n"
+                "frame.write.save('replaced', mode='overwrite')\n"
+                "raise SystemExit(3)\n"
+            )
+            command = ["sluice", "run", "-n", "1", *self.flags, "job.py"]
+            self.assertEqual(3, subprocess.run(command, cwd=self.folder, timeout=120, check=False).returncode)
+        self.assertEqual([1, 22], [pq.read_table(self.folder / name).num_rows for name in ("appended", "replaced")])
 
 
 if __name__ == "__main__":

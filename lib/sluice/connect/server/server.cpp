@@ -15,11 +15,11 @@ constexpr auto kStopPatience = std::chrono::seconds(10);
 }  // namespace
 
 struct Server::State {
-  State(Context& context, std::uint16_t port, const std::string& token)
+  State(Context& context, std::uint16_t port, const std::string& token, bool resumes)
       : global_views(sql::GlobalViews::of(context)),
         listener(port),
         url(fmt::format("sc://localhost:{}/;token={}", listener.port(), token)),
-        sessions(context, url, listener, threads),
+        sessions(context, url, listener, threads, resumes),
         transport(std::in_place, token, [this](const std::shared_ptr<Call>& call, std::string request) {
           serve_call(sessions, threads, call, std::move(request));
         }) {
@@ -34,8 +34,8 @@ struct Server::State {
   std::optional<Transport> transport;
 };
 
-Server::Server(Context& context, std::uint16_t port)
-    : state_(std::make_unique<State>(context, port, random_hex(kTokenBytes))) {}
+Server::Server(Context& context, std::uint16_t port, bool resumes)
+    : state_(std::make_unique<State>(context, port, random_hex(kTokenBytes), resumes)) {}
 
 Server::~Server() {
   state_->sessions.close_all();

@@ -15,8 +15,9 @@ namespace sluice::connect {
 /// It listens on loopback only, and serves only those who know its URL.
 class Server {
  public:
-  /// Port 0 is any that is free. Throws UsageError if it is taken.
-  Server(Context& context, std::uint16_t port);
+  /// Port 0 is any that is free. Throws UsageError if it is taken. It `resumes` an interrupted run if its client
+  /// is sure to repeat that run's requests, as the same script does.
+  Server(Context& context, std::uint16_t port, bool resumes);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   /// Stops the clients' queries and streams, and frees their sessions.

@@ -8,6 +8,7 @@
 #include "sluice/connect/server/artifacts.hpp"
 #include "sluice/connect/server/execution.hpp"
 #include "sluice/connect/server/uuid.hpp"
+#include "sluice/scheduler/unresumed.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::connect {
@@ -41,6 +42,8 @@ void on_execute_plan(Exchange& exchange) {
   operation->attach(exchange.call, "");
   session.add(operation);
   try {
+    std::optional<scheduler::Unresumed> unresumed;
+    if (!exchange.sessions.resumes()) unresumed.emplace();
     execute_plan(*client, *operation, exchange.owned_request);
     operation->end({});
   } catch (...) {

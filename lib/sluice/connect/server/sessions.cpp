@@ -62,11 +62,12 @@ std::shared_ptr<ClientSession> OpenSession::close() {
   return std::move(client_);
 }
 
-Sessions::Sessions(Context& context, std::string url, const Listener& listener, RequestThreads& threads)
+Sessions::Sessions(Context& context, std::string url, const Listener& listener, RequestThreads& threads, bool resumes)
     : context_(context),
       url_(std::move(url)),
       listener_(listener),
       threads_(threads),
+      resumes_(resumes),
       watcher_([this](const std::stop_token& stop) { keep_watch(stop); }) {}
 
 std::shared_ptr<OpenSession> Sessions::find(Message request) {

@@ -48,10 +48,13 @@ class OpenSession {
 /// A thread of its own closes the sessions whose clients have vanished, and stops the operations that they abandon.
 class Sessions {
  public:
-  Sessions(Context& context, std::string url, const Listener& listener, RequestThreads& threads);
+  Sessions(Context& context, std::string url, const Listener& listener, RequestThreads& threads, bool resumes);
   Sessions(const Sessions&) = delete;
   Sessions& operator=(const Sessions&) = delete;
   ~Sessions() = default;
+
+  /// Whether a write that an interrupted run has committed counts as done.
+  [[nodiscard]] bool resumes() const { return resumes_; }
 
   /// The one that a request names, or null.
   [[nodiscard]] std::shared_ptr<OpenSession> find(Message request);
@@ -84,6 +87,7 @@ class Sessions {
   const std::string url_;
   const Listener& listener_;
   RequestThreads& threads_;
+  const bool resumes_;
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<OpenSession>> sessions_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "sluice/sql/api/udf.hpp"
 #include "sluice/sql/session/commands.hpp"
 #include "sluice/sql/sources/memory_tables.hpp"
@@ -90,8 +92,18 @@ void DataFrameWriter::save_as_table(const std::string& name) const {
   const SaveMode chosen = parse_save_mode(mode_);
   const TableRecord table = session.record_for(parse_name(name), false);
   const syntax::Name full_name{table.database, table.name};
-  if (chosen == SaveMode::append && session.existing(table))
+  if (const auto old = session.existing(table); old && chosen == SaveMode::append) {
+    const statement::TableDefinition& defined = old->definition;
+    const auto differ = [](const auto& given, const auto& own) {
+      return !given.empty() && !std::ranges::equal(given, own, same_name);
+    };
+    if ((!same_name(format_, "parquet") && !same_name(format_, defined.format)) ||
+        differ(partition_columns_, defined.partition_columns) || differ(bucket_columns_, defined.bucketing.columns) ||
+        (buckets_ > 0 && buckets_ != defined.bucketing.buckets))
+      fail("_LEGACY_ERROR_TEMP_1163",
+           fmt::format("`{}` has another format, partitions or buckets; to append, leave those out", old->full_name()));
     return run(session, statement::Insert{.table = full_name, .by_name = true, .query = frame_.relation()}, options_);
+  }
   const Existing if_exists = chosen == SaveMode::overwrite ? Existing::replace
                              : chosen == SaveMode::ignore  ? Existing::ignore
                                                            : Existing::fail;
