@@ -210,7 +210,7 @@ class Requests(WireTest):
                 size, header = size >> 7, header + bytes([size & 127 | 128])
             return header + bytes([size]) + content
 
-        for depth, text in [(3900, "TOO_COMPLEX"), (20_000, "nests over")]:
+        for depth, text in [(3900, "a chain of over"), (20_000, "nests over")]:
             relation = proto.Relation(range={"end": 1, "step": 1}).SerializeToString()
             for _ in range(depth):
                 relation = field(proto.Relation.LIMIT_FIELD_NUMBER, field(1, relation) + b"\x10\x01")

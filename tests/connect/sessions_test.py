@@ -72,7 +72,7 @@ class Sessions(unittest.TestCase):
             other.table("mine").count()
 
         clone = one.cloneSession()
-        self.addCleanup(clone.stop)
+        self.addCleanup(clone.client.close)  # PySpark cannot stop() a clone
         one.catalog.dropTempView("mine")
         self.assertEqual(3, clone.table("mine").count())
         self.assertEqual("Asia/Tokyo", clone.conf.get("spark.sql.session.timeZone"))
