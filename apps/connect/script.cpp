@@ -96,7 +96,7 @@ int run_script(const std::vector<std::string>& words, const std::string& url) {
 
   int ending = 0;
   for (pid_t ended = 0; ended == 0; ended = ::waitpid(script, &ending, WNOHANG))
-    if (const Signal signal = next_signal(); signal.number != SIGCHLD && !signal.is_from_kernel)
+    if (const Signal signal = next_signal(); signal.number != SIGCHLD && !signal.is_from_keyboard)
       ::kill(script, signal.number);
   if (WIFEXITED(ending)) return WEXITSTATUS(ending);
   const int signal = WTERMSIG(ending);

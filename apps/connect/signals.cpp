@@ -16,7 +16,7 @@ bool interrupted = false;
 
 void enqueue(int number, siginfo_t* details, void* /*context*/) {
   const int saved = errno;
-  const Signal signal{number, details->si_code == SI_KERNEL};
+  const Signal signal{number, (number == SIGINT || number == SIGQUIT) && details->si_code == SI_KERNEL};
   std::ignore = ::write(signal_pipe[1], &signal, sizeof signal);
   errno = saved;
 }

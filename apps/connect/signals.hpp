@@ -10,8 +10,8 @@ inline constexpr int kInterruptedStatus = kSignalStatusBase + SIGINT;
 
 struct Signal {
   int number;
-  /// A terminal sends its signals to the whole process group.
-  bool is_from_kernel;
+  /// A terminal sends those to the whole process group.
+  bool is_from_keyboard;
 };
 
 /// From now on these do nothing but wait for next_signal().

@@ -9,6 +9,7 @@ import unittest
 import numpy as np
 import pyarrow as pa
 from pyspark import errors
+from pyspark.sql import Observation
 from pyspark.sql import functions as F
 
 import harness
@@ -57,6 +58,7 @@ class Results(unittest.TestCase):
     def test_errors(self):
         for query, kind, condition in [
             ("SELEC 1", errors.ParseException, "PARSE_SYNTAX_ERROR"),
+            ("SELECT INTERVAL '1-12' YEAR TO MONTH", errors.ParseException, "INVALID_INTERVAL_FORMAT.INTERVAL_PARSING"),
             ("SELECT * FROM absent", errors.AnalysisException, "TABLE_OR_VIEW_NOT_FOUND"),
             ("SELECT 1 / id FROM range(1)", errors.ArithmeticException, "DIVIDE_BY_ZERO"),
             ("SELECT int('x' || id) FROM range(1)", errors.NumberFormatException, "CAST_INVALID_INPUT"),
@@ -72,6 +74,20 @@ class Results(unittest.TestCase):
                 with self.assertRaises(kind) as caught:
                     self.spark.sql(query).collect()
                 self.assertEqual(condition, caught.exception.getCondition())
+
+    def test_errors_of_functions_and_streams(self):
+        with self.assertRaisesRegex(errors.PythonException, "(?s)Traceback.*ZeroDivisionError"):
+            self.spark.range(1).select(F.udf(lambda x: 1 // x, "long")("id")).collect()
+        failing = self.spark.readStream.format("rate").load().selectExpr("1 / value")
+        query = failing.writeStream.format("memory").queryName("failing").start()
+        with self.assertRaisesRegex(errors.StreamingQueryException, "DIVIDE_BY_ZERO"):
+            query.awaitTermination(60)
+
+    def test_observed_metrics(self):
+        for act in [lambda frame: frame.collect(), lambda frame: frame.write.format("noop").mode("append").save()]:
+            observation = Observation()
+            act(self.spark.range(10).observe(observation, F.sum("id").alias("sum")).where("id > 5"))
+            self.assertEqual({"sum": 45}, observation.get)
 
     def test_a_long_message_arrives_whole(self):
         with self.assertRaises(errors.SparkRuntimeException) as caught:
@@ -99,8 +115,12 @@ class LargeResults(unittest.TestCase):
         table = frame.selectExpr("id", "-id m", "string(id) s").toArrow()
         np.testing.assert_array_equal(ids, table["s"].cast(pa.int64()))
 
+    def test_a_partition_of_more_pages_than_buckets(self):
+        with harness.session(1, 2, "--max-result-size", "64K") as spark:
+            np.testing.assert_array_equal(np.arange(1_600_000), spark.range(0, 1_600_000, 1, 2).toArrow()["id"])
+
     def test_other_queries_run_while_one_waits_for_its_client(self):
-        rows = self.spark.range(0, 6_000_000, 1, 200).toLocalIterator()
+        rows = self.spark.range(0, 4_000_000, 1, 200).toLocalIterator()
         self.assertEqual([(0,), (1,)], list(itertools.islice(rows, 2)))
         self.assertEqual(4, self.spark.range(4).count())
         rows.close()

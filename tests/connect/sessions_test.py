@@ -1,5 +1,6 @@
 """Sessions are apart, can be interrupted, and last just as long as their clients."""
 
+import contextlib
 import pathlib
 import subprocess
 import sys
@@ -29,6 +30,23 @@ time.sleep(600)
 """
 
 
+# Its stream's function is a client of the session too, in a process of the server's.
+HOARDER = """
+import time
+from pyspark import StorageLevel
+from pyspark.sql import SparkSession
+spark = SparkSession.builder.remote(input()).create()
+kept = spark.range(200_000).persist(StorageLevel.DISK_ONLY)
+kept.count()
+ticks = spark.readStream.format("rate").load()
+query = ticks.writeStream.foreachBatch(lambda batch, _: batch.count()).start()
+while not query.recentProgress:
+    time.sleep(0.1)
+print(spark.session_id, flush=True)
+time.sleep(600)
+"""
+
+
 def setUpModule():
     global server
     server = unittest.enterModuleContext(harness.server())
@@ -37,6 +55,14 @@ def setUpModule():
 def processor_ticks():
     fields = pathlib.Path(f"/proc/{server.pid}/stat").read_text().rpartition(")")[2].split()
     return int(fields[11]) + int(fields[12])
+
+
+def spilled_blocks():
+    blocks = 0
+    for file in pathlib.Path(f"/proc/{server.pid}/fd").iterdir():
+        with contextlib.suppress(OSError):
+            blocks += file.stat().st_blocks if file.readlink().name.startswith(".sluice-") else 0
+    return blocks
 
 
 def wait_until_busy():
@@ -127,6 +153,17 @@ class Sessions(unittest.TestCase):
         self.assertEqual(2, self.session().range(2).count())
         with self.assertRaisesRegex(PySparkException, "SESSION_CHANGED"):
             spark.range(1).collect()
+
+    def test_a_killed_clients_caches_and_streams_go(self):
+        with subprocess.Popen([sys.executable, "-c", HOARDER], stdin=-1, stdout=-1, text=True) as client:
+            try:
+                print(server.url, file=client.stdin, flush=True)
+                probe = Wire(server.url, session_id=client.stdout.readline().strip())
+                self.assertTrue(probe.has_session())
+                self.assertGreater(spilled_blocks(), 0)
+            finally:
+                client.kill()
+        eventually(lambda: not probe.has_session() and spilled_blocks() == 0)
 
     def test_a_killed_client_loses_its_session_and_an_idle_one_does_not(self):
         channel = DefaultChannelBuilder(server.url, [("grpc.client_idle_timeout_ms", 1000)])

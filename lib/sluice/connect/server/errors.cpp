@@ -17,24 +17,27 @@ constexpr std::size_t kMostKeptText = 1 << 20;
 constexpr std::size_t kMostKeptErrors = 32;
 
 constexpr std::string_view kAnalysisException = "org.apache.spark.sql.AnalysisException";
+constexpr std::string_view kParseException = "org.apache.spark.sql.catalyst.parser.ParseException";
 constexpr std::string_view kSparkException = "org.apache.spark.SparkException";
 
 struct ExceptionKind {
   std::string_view name;
-  /// Error classes, between spaces. One without a subclass stands for all of its subclasses.
+  /// Error classes, between spaces. One without a subclass stands for those that are not listed.
   std::string_view conditions;
 };
 
-/// The first that matches counts. Any other error class is an AnalysisException's.
+/// Any other error class is an AnalysisException's.
 constexpr ExceptionKind kExceptionKinds[]{
     {"org.apache.spark.api.python.PythonException", " PYTHON_EXCEPTION "},
     {"org.apache.spark.sql.streaming.StreamingQueryException", " STREAM_FAILED "},
-    {"org.apache.spark.sql.catalyst.parser.ParseException",
+    {kAnalysisException, " INVALID_PARAMETER_VALUE.LONG INVALID_PARAMETER_VALUE.ZERO_INDEX "},
+    {kParseException,
      " DATATYPE_MISSING_SIZE DUPLICATED_CTE_NAMES DUPLICATE_KEY INVALID_ESC INVALID_IDENTIFIER "
      "INVALID_NUMERIC_LITERAL_RANGE INVALID_SET_SYNTAX INVALID_SQL_SYNTAX INVALID_TYPED_LITERAL NOT_ALLOWED_IN_FROM "
      "PARSE_EMPTY_STATEMENT PARSE_SYNTAX_ERROR FAILED_TO_PARSE_TOO_COMPLEX SYNTAX_DISCONTINUED "
      "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS TRAILING_COMMA_IN_SELECT UNCLOSED_BRACKETED_COMMENT UNSUPPORTED_DATATYPE "
-     "UNSUPPORTED_TYPED_LITERAL "},
+     "UNSUPPORTED_TYPED_LITERAL INCOMPATIBLE_JOIN_TYPES INCOMPLETE_TYPE_DEFINITION INVALID_INLINE_TABLE "
+     "INVALID_LATERAL_JOIN_TYPE INVALID_PARAMETER_VALUE.DATETIME_UNIT "},
     {"java.lang.ArithmeticException",
      " ARITHMETIC_EXCEPTION ARITHMETIC_OVERFLOW BINARY_ARITHMETIC_OVERFLOW CAST_OVERFLOW "
      "CAST_OVERFLOW_IN_TABLE_INSERT DATETIME_OVERFLOW DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION DIVIDE_BY_ZERO "
@@ -49,7 +52,7 @@ constexpr ExceptionKind kExceptionKinds[]{
      " CANNOT_DECODE_URL CODEC_NOT_AVAILABLE CONVERSION_INVALID_INPUT ILLEGAL_DAY_OF_WEEK ILLEGAL_SEQUENCE_BOUNDARIES "
      "INVALID_CONF_VALUE INVALID_FORMAT.MISMATCH_INPUT INVALID_INTERVAL_FORMAT "
      "INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION INVALID_PARAMETER_VALUE.CHARSET INVALID_URL INVALID_UTF8_STRING "
-     "NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION "},
+     "INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION "},
     {"java.lang.UnsupportedOperationException", " UNSUPPORTED_FEATURE UNSUPPORTED_OPERATION "},
     {"org.apache.spark.SparkNoSuchElementException", " SQL_CONF_NOT_FOUND "},
     {"org.apache.spark.SparkUpgradeException", " INCONSISTENT_BEHAVIOR_CROSS_VERSION "},
@@ -66,7 +69,7 @@ constexpr ExceptionKind kExceptionKinds[]{
 
 /// Spark has this one error class for three exceptions, by the type that is cast to.
 std::string_view exception_of_cast(std::string_view message) {
-  const std::string_view target = message.substr(std::min(message.rfind("cast to"), message.size()));
+  const std::string_view target = message.substr(std::min(message.rfind("cannot be cast to"), message.size()));
   if (target.contains("DATE") || target.contains("TIME")) return "java.time.DateTimeException";
   return target.contains("BOOLEAN") ? "org.apache.spark.SparkRuntimeException" : "java.lang.NumberFormatException";
 }
@@ -74,10 +77,10 @@ std::string_view exception_of_cast(std::string_view message) {
 std::string_view exception_of(const sql::SqlError& error) {
   const std::string& condition = error.error_class();
   if (condition == "CAST_INVALID_INPUT") return exception_of_cast(error.message());
-  const std::string whole = fmt::format(" {} ", condition);
-  const std::string general = fmt::format(" {} ", condition.substr(0, condition.find('.')));
-  for (const ExceptionKind& kind : kExceptionKinds)
-    if (kind.conditions.contains(whole) || kind.conditions.contains(general)) return kind.name;
+  if (condition.starts_with("INVALID_INTERVAL_FORMAT") && error.offset()) return kParseException;  // of a literal
+  for (const std::string& name : {condition, condition.substr(0, condition.find('.'))})
+    for (const ExceptionKind& kind : kExceptionKinds)
+      if (kind.conditions.contains(fmt::format(" {} ", name))) return kind.name;
   return kAnalysisException;
 }
 

@@ -41,6 +41,7 @@ Server::~Server() {
   state_->sessions.close_all();
   // Until then clients are told that it is stopping. Once they cannot connect, they try again for minutes.
   const bool is_idle = state_->threads.wait_until_idle(kStopPatience);
+  if (is_idle) state_->sessions.stop_watching();
   state_->listener.stop();
   state_->transport.reset();
   if (is_idle && state_->threads.wait_until_idle(kStopPatience)) return;

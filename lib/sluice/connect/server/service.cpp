@@ -142,7 +142,8 @@ void on_clone_session(Exchange& exchange) {
     copy.sql->config = original->sql->config;
     copy.sql->database = original->sql->database;
     copy.sql->functions = original->sql->functions;
-    for (sql::TableRecord& view : original->sql->temporaries()) copy.sql->define(std::move(view), true);
+    for (sql::TableRecord& view : original->sql->temporaries())
+      if (view.database.empty()) copy.sql->define(std::move(view), true);
   });
   const OwnedMessage response("CloneSessionResponse");
   response.draft().set("new_session_id", id).set("new_server_side_session_id", clone->server_id);

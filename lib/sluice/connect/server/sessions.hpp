@@ -69,6 +69,9 @@ class Sessions {
   /// Closes them all, on threads of their own, and allows no more.
   void close_all();
 
+  /// After this it starts nothing more on the threads.
+  void stop_watching() { watcher_ = std::jthread(); }
+
   /// Ends an operation and stops its jobs. Returns false if it had ended already.
   bool interrupt(const std::shared_ptr<Operation>& operation);
   /// The same, and it forgets the responses.
