@@ -58,3 +58,5 @@ SELECT schema_of_csv('1|a', map('delimiter', '|')) v;
 SELECT schema_of_csv(NULL) v;
 SELECT from_json('[1, null]', '{"type": "array", "elementType": "long", "containsNull": false}');
 SELECT from_json('{"a": {"k": 1.5}, "b c": "2020-01-02"}', '{"type": "struct", "fields": [{"name": "a", "type": {"type": "map", "keyType": "string", "valueType": "decimal(4,2)", "valueContainsNull": true}, "nullable": false, "metadata": {}}, {"name": "b c", "type": "date", "nullable": true, "metadata": {}}]}');
+SELECT from_json(j, 'a INT, `b-2` STRING, `é$` MAP<STRING, STRING>', map('allowUnquotedFieldNames', 'true')) FROM VALUES ('{a:1}'), ('{ a : -1, b-2: "x: \\" y:", é$: {1: true, "k": \'v:\'}}'), ('{a: b}'), ('{a.b: 1}'), ('{a: 1} {a: 2}') AS v(j);
+SELECT schema_of_json('{a: [{b: 1.5}], c: null}', map('allowUnquotedFieldNames', 'true'));

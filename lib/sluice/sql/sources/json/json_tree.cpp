@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "sluice/sql/types/error.hpp"
@@ -58,6 +60,31 @@ void add_with_double_quotes(std::string& out, std::string_view text) {
       if (c == '"') out += '\\';
       out += c;
     }
+  }
+}
+
+bool is_in_bare_name(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return byte >= 0x80 || std::isalnum(byte) != 0 || std::string_view("_$@#*+-").contains(c);
+}
+
+/// Appends `text` with quotes around each bare word that a colon follows.
+void add_with_quoted_names(std::string& out, std::string_view text) {
+  char open = 0;
+  while (!text.empty()) {
+    const char c = text.front();
+    std::size_t size = c == '\\' ? 2 : 1;
+    bool is_name = false;
+    if (c == open || (open == 0 && (c == '\'' || c == '"'))) {
+      open = open == 0 ? c : '\0';
+    } else if (open == 0 && is_in_bare_name(c)) {
+      size = static_cast<std::size_t>(std::ranges::find_if_not(text, is_in_bare_name) - text.begin());
+      const std::size_t next = text.find_first_not_of(" \t\r\n", size);
+      is_name = next != std::string_view::npos && text[next] == ':';
+    }
+    const std::string_view quote = is_name ? "\"" : "";
+    out.append(quote).append(text.substr(0, size)).append(quote);
+    text.remove_prefix(std::min(size, text.size()));
   }
 }
 
@@ -138,21 +165,24 @@ struct JsonParser::State {
   }
 
   bool allows_single_quotes = true;
+  bool allows_bare_names = false;
   bool allows_nan = true;
   bool allows_zeros = false;
   ondemand::parser parser;
   ondemand::document document;
   std::string source;
+  std::string with_quoted_names;
   std::vector<JsonNode> nodes;
   simdjson::error_code error = simdjson::SUCCESS;
 };
 
 JsonParser::JsonParser(const SourceOptions& options) : state_(std::make_unique<State>()) {
-  for (const char* option : {"allowComments", "allowUnquotedFieldNames", "allowBackslashEscapingAnyCharacter",
-                             "allowUnquotedControlChars", "dropFieldIfAllNull"}) {
+  for (const char* option :
+       {"allowComments", "allowBackslashEscapingAnyCharacter", "allowUnquotedControlChars", "dropFieldIfAllNull"}) {
     if (options.flag(option)) refuse(fmt::format("the JSON option `{}`", option));
   }
   state_->allows_single_quotes = options.flag("allowSingleQuotes", true);
+  state_->allows_bare_names = options.flag("allowUnquotedFieldNames");
   state_->allows_zeros = options.flag("allowNumericLeadingZeros");
   state_->allows_nan = options.flag("allowNonNumericNumbers", true);
 }
@@ -160,6 +190,11 @@ JsonParser::JsonParser(const SourceOptions& options) : state_(std::make_unique<S
 JsonParser::~JsonParser() = default;
 
 const JsonNode* JsonParser::parse(std::string_view text) {
+  if (state_->allows_bare_names) {
+    state_->with_quoted_names.clear();
+    add_with_quoted_names(state_->with_quoted_names, text);
+    text = state_->with_quoted_names;
+  }
   state_->error = state_->parse(text, false);
   if (state_->error == simdjson::SUCCESS) return state_->nodes.data();
   const bool tries_again = state_->allows_single_quotes && text.find('\'') != std::string_view::npos;
