@@ -48,13 +48,19 @@ def other(events):
 
 
 def within_range(a, b, how, more="true"):
+    """`more` has no inequality, which Spark would take for a bound on the event time."""
     return marked(a).join(
         other(b), F.expr(f"k = k2 AND t2 >= t - INTERVAL 3 SECONDS AND t2 < t + INTERVAL 6 SECONDS AND {more}"), how
     )
 
 
+def keyed(events):
+    """With no null keys, which Spark's full join of streams would match with each other."""
+    return events.fillna("d", "k")
+
+
 def by_window(a, b, how):
-    left = marked(a).select("k", "id", F.window("t", "10 seconds"))
+    left = marked(keyed(a)).select("k", "id", F.window("t", "10 seconds"))
     return left.join(other(b).select(F.col("k2").alias("k"), "id2", F.window("t2", "10 seconds")), ["k", "window"], how)
 
 
@@ -110,9 +116,9 @@ QUERIES = {
     "table": ("append", lambda a, b: a.join(table(a), "k", "left").join(table(a).where("n = 3"), "k", "anti")),
     "inner for ever": ("append update", lambda a, b: a.join(b.select("k", "v", F.col("id").alias("id2")), ["k", "v"])),
     "inner": ("append", lambda a, b: within_range(a, b, "inner")),
-    "left": ("append", lambda a, b: within_range(a, b, "left", "v > 1 AND v2 < 9")),
+    "left": ("append", lambda a, b: within_range(a, b, "left", "v % 4 != 0 AND v2 != 9")),
     "right": ("append", lambda a, b: within_range(a, b, "right")),
-    "full": ("append", lambda a, b: within_range(a, b, "full", "v2 > 1")),
+    "full": ("append", lambda a, b: within_range(keyed(a), b, "full", "v2 % 4 != 0")),
     "semi": ("append", lambda a, b: within_range(a, b, "semi")),
     "full by window": ("append", lambda a, b: by_window(a, b, "full")),
     "joined and counted": (

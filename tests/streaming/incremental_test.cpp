@@ -6,6 +6,7 @@
 #include <array>
 #include <ranges>
 
+#include "sluice/sql.hpp"
 #include "sluice/sql/analyzer/analyzer.hpp"
 #include "sluice/sql/columns/builder.hpp"
 #include "sluice/sql/functions/aggregate_states.hpp"
@@ -217,6 +218,18 @@ TEST_CASE("so does a stream whose state is in several segments") {
   check_against_batch(std::string(kWindowed), OutputMode::update, events, 4);
   check_against_batch("SELECT DISTINCT k, window(t, '10 seconds') FROM a", OutputMode::append, events, 5);
   check_against_batch(range_join("LEFT"), OutputMode::append, events, 4);
+}
+
+TEST_CASE("a DataFrame groups by windows of time") {
+  const sql::DataFrame times = sql::Session(context()).sql("SELECT timestamp_seconds(id * id) AS t FROM range(5)");
+  const auto counts = [&times](const sql::Column& key, const std::string& name) {
+    return times.group_by({key}).count().order_by({name + ".start"}).select({"count"}).collect<std::int64_t>();
+  };
+  CHECK(counts(sql::window("t", "8 seconds"), "window") == Numbers{3, 1, 1});
+  CHECK(counts(sql::window("t", "16 seconds", "8 seconds").alias("w"), "w") == Numbers{3, 4, 2, 1});
+  CHECK(counts(sql::session_window("t", "5 seconds"), "session_window") == Numbers{4, 1});
+  const sql::DataFrame evens = times.group_by({sql::window("t", "8 seconds")}).pivot(sql::expr("second(t) % 2"), {0}).count();
+  CHECK(sorted(evens.select({"0"}).filter("`0` > 0").collect<std::int64_t>()) == Numbers{1, 2});
 }
 
 // Spark applies the filter before it merges, and so loses the session's first row.

@@ -46,6 +46,7 @@ class Pivot {
  public:
   Pivot(Analysis& analysis, const rel::Pivot& pivot, const Analyzed& input)
       : analysis_(analysis), binder_(analysis, Binder::Clause::other, input.scope), grouping_{input.scope} {
+    binder_.time_window.emplace();
     column_ = binder_.bind(pivot.columns.size() == 1 ? *pivot.columns[0] : *syntax::call("struct", pivot.columns));
     require_orderable(column_, "INCOMPARABLE_PIVOT_COLUMN", "the pivot column");
     if (pivot.keys) keys_ = binder_.bind_terms(*pivot.keys);
@@ -66,7 +67,8 @@ class Pivot {
         used.insert(used.end(), {aggregation.call, aggregation.filter ? aggregation.filter : column_});
       keys_ = other_columns(input, used);
     }
-    plan_ = expose(input.plan, binder_.reached);
+    if (binder_.time_window->find("session_window")) refuse("a pivot of sessions");
+    plan_ = binder_.time_window->add_to(expose(input.plan, binder_.reached), analysis.environment);
   }
 
   Analyzed finish() {

@@ -143,6 +143,9 @@ SLUICE_WITH_VALUES(trunc)
 SLUICE_OF_VALUES(current_date)
 SLUICE_OF_VALUES(current_timestamp)
 SLUICE_OF_VALUES(date_trunc)
+SLUICE_WITH_VALUES(window)
+SLUICE_WITH_VALUES(session_window)
+SLUICE_OF_COLUMNS(window_time)
 
 // Arrays, maps and generators.
 SLUICE_OF_COLUMNS(array)

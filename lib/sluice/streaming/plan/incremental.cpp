@@ -173,7 +173,6 @@ BatchOutcome IncrementalPlan::run(std::span<const sql::TablePtr> inputs, StateSt
     batch.outcome.watermark = batch.watermark;
   }
   marks = std::move(next);
-  // Spark lists the last operator first.
   std::ranges::reverse(batch.outcome.operators);
   return std::move(batch.outcome);
 }

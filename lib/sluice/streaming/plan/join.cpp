@@ -68,7 +68,8 @@ class JoinStep final : public Step {
   }
 
   [[nodiscard]] PlanPtr run(MicroBatch& batch) const override {
-    const std::array arrived{input(0).run(batch), input(1).run(batch)};
+    const PlanPtr right = input(1).run(batch);
+    const std::array arrived{input(0).run(batch), right};
     std::array state{Segments(batch, sides_[0].rows, horizon(0, batch)),
                      Segments(batch, sides_[1].rows, horizon(1, batch))};
     for (std::size_t side = 0; side < 2; ++side) {

@@ -31,7 +31,7 @@ class StatelessStep final : public Step {
 
   [[nodiscard]] PlanPtr run(MicroBatch& batch) const override {
     std::vector<PlanPtr> rows = plan()->inputs;
-    for (std::size_t i = 0; i < rows.size(); ++i)
+    for (std::size_t i = rows.size(); i-- > 0;)
       if (inputs()[i]) rows[i] = input(i).run(batch);
     if (plan()->as<node::Union>() != nullptr) return united(plan()->output, std::move(rows));
     return std::ranges::contains(rows, nullptr) ? nullptr : sql::make_plan(plan()->node, std::move(rows));

@@ -25,7 +25,8 @@ class Step {
   Step& operator=(const Step&) = delete;
   virtual ~Step() = default;
 
-  /// Brings its state up to date, and returns the batch's rows, with the columns of plan().
+  /// Brings its state up to date, and returns the batch's rows, with the columns of plan(). It runs its last
+  /// input first, so that the operators' progress, once reversed, is in Spark's order.
   [[nodiscard]] virtual PlanPtr run(MicroBatch& batch) const = 0;
 
   /// Describes the state that it keeps, if any.
