@@ -228,7 +228,8 @@ TEST_CASE("a DataFrame groups by windows of time") {
   CHECK(counts(sql::window("t", "8 seconds"), "window") == Numbers{3, 1, 1});
   CHECK(counts(sql::window("t", "16 seconds", "8 seconds").alias("w"), "w") == Numbers{3, 4, 2, 1});
   CHECK(counts(sql::session_window("t", "5 seconds"), "session_window") == Numbers{4, 1});
-  const sql::DataFrame evens = times.group_by({sql::window("t", "8 seconds")}).pivot(sql::expr("second(t) % 2"), {0}).count();
+  const sql::DataFrame evens =
+      times.group_by({sql::window("t", "8 seconds")}).pivot(sql::expr("second(t) % 2"), {0}).count();
   CHECK(sorted(evens.select({"0"}).filter("`0` > 0").collect<std::int64_t>()) == Numbers{1, 2});
 }
 
