@@ -14,6 +14,9 @@ from pyspark.sql.streaming import StreamingQueryListener
 
 from harness import server
 
+# The client can deadlock if Python collects an old session in the midst of another's request.
+SESSIONS = []
+
 
 def eventually(condition):
     deadline = time.monotonic() + 120
@@ -27,8 +30,12 @@ class Streams(unittest.TestCase):
     def setUpClass(cls):
         cls.server = cls.enterClassContext(server(1, 2, "--checkpoint-dir", "checkpoints"))
 
+    def new_session(self):
+        SESSIONS.append(SparkSession.builder.remote(self.server.url).create())
+        return SESSIONS[-1]
+
     def setUp(self):
-        self.spark = SparkSession.builder.remote(self.server.url).create()
+        self.spark = self.new_session()
         self.addCleanup(self.spark.stop)
         self.folder = self.server.folder / self.id().rpartition(".")[2]
         (self.folder / "in").mkdir(parents=True)
@@ -131,7 +138,7 @@ class Streams(unittest.TestCase):
                 self.assertIn("Another query is running", str(error))
                 return False
 
-        other = SparkSession.builder.remote(self.server.url).create()
+        other = self.new_session()
         first = start(other)
         self.assertFalse(can_start())
         other.stop()
@@ -163,6 +170,8 @@ class Streams(unittest.TestCase):
             self.events.writeStream.format("noop").trigger(continuous="1 second").start()
         with self.assertRaisesRegex(Exception, "foreach, which"):
             self.events.writeStream.foreach(print).start()
+        with self.assertRaisesRegex(Exception, "observe"):
+            self.events.observe("rows", functions.count("id")).writeStream.format("noop").start()
         with self.assertRaises(AnalysisException):
             self.spark.range(1).writeStream.format("noop").start()
 

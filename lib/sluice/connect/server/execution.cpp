@@ -1,5 +1,6 @@
 #include "sluice/connect/server/execution.hpp"
 
+#include <optional>
 #include <ranges>
 
 #include "sluice/connect/commands/commands.hpp"
@@ -9,6 +10,7 @@
 #include "sluice/connect/translate/translate.hpp"
 #include "sluice/io/codec.hpp"
 #include "sluice/rdd/context.hpp"
+#include "sluice/scheduler/unresumed.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::connect {
@@ -84,6 +86,9 @@ class Execution {
   }
 
   void run(Message command) {
+    // What foreachBatch writes after a requeue is not what it wrote before, though it goes to the same place.
+    std::optional<scheduler::Unresumed> beside_streams;
+    if (session_.sql->streams) beside_streams.emplace();
     run_command(session_, command, [this](FunctionRef<void(Draft)> fill) {
       const OwnedMessage response("ExecutePlanResponse");
       fill(response.draft());

@@ -48,12 +48,12 @@ void run_listener_command(ClientSession& session, Message command, Respond respo
                                       [&] { return !queue->events.empty() || turn != own_turn; });
       const std::deque<QueryEvent> events = std::exchange(queue->events, {});
       lock.unlock();
-      if (events.empty()) return;
+      // The client deadlocks if an event arrives while it removes its last listener.
+      if (turn != own_turn) return;
       respond([&](Draft response) {
         for (const QueryEvent& event : events)
           response[kResult]["events"].set("event_json", event.json).set("event_type", event_type_name(event.kind));
       });
-      if (turn != own_turn) return;
     }
   });
 }

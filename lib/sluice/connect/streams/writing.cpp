@@ -5,6 +5,7 @@
 
 #include "sluice/connect/python/batch_function.hpp"
 #include "sluice/connect/streams/client_streams.hpp"
+#include "sluice/connect/translate/observations.hpp"
 #include "sluice/connect/translate/translate.hpp"
 #include "sluice/io/output_names.hpp"
 #include "sluice/streaming/query/data_stream.hpp"
@@ -46,7 +47,9 @@ streaming::DataStreamWriter::StoppableBatchFunction python_for_each_batch(Client
 void start_stream(ClientSession& session, Message start, Respond respond) {
   if (start.has("foreach_writer")) sql::refuse("foreach, which takes a stream a row at a time (foreachBatch is there)");
   if (start.has("clustering_column_names")) sql::refuse("clusterBy");
+  Observations observations;
   streaming::DataStreamWriter writer = frame_of(session, start["input"]).write_stream();
+  if (!observations.found.empty()) sql::refuse("observe() on a stream");
   writer.format(start.text("format")).query_name(start.text("query_name")).trigger(trigger_of(start));
   writer.partition_by(start.texts("partitioning_column_names"));
   for (const auto& [name, value] : start.text_map("options")) writer.option(name, value);
