@@ -6,6 +6,8 @@ namespace sluice::sql {
 
 /// An option that a table sets for its format: the schema is from infer_schema(), and not the user's.
 inline constexpr std::string_view kInferredOption = "sluice.inferred";
+/// One that a stream sets: nothing that is known of a file will be wanted again.
+inline constexpr std::string_view kReadOnceOption = "sluice.readOnce";
 
 /// Where a column of a table comes from.
 struct ColumnSource {

@@ -25,6 +25,8 @@ using parquet::arrow::SchemaField;
 /// Forgets the oldest first, but always keeps the newest.
 class FooterCache {
  public:
+  explicit FooterCache(std::size_t most_files) : most_files_(most_files) {}
+
   [[nodiscard]] FooterPtr find(const std::string& key) {
     const std::scoped_lock lock(mutex_);
     const auto found = footers_.find(key);
@@ -36,13 +38,14 @@ class FooterCache {
     if (!footers_.emplace(key, footer).second) return;
     keys_.push_back(key);
     bytes_ += footer->metadata->size();
-    for (; bytes_ > kMostBytes && keys_.size() > 1; keys_.pop_front())
+    for (; (bytes_ > kMostBytes || keys_.size() > most_files_) && keys_.size() > 1; keys_.pop_front())
       bytes_ -= footers_.extract(keys_.front()).mapped()->metadata->size();
   }
 
  private:
   static constexpr std::size_t kMostBytes = 4 * kMiB;  // as stored; parsed, they are about eight times larger
 
+  std::size_t most_files_;
   std::mutex mutex_;
   std::unordered_map<std::string, FooterPtr> footers_;
   std::deque<std::string> keys_;
@@ -118,8 +121,11 @@ FooterPtr parse_footer(const io::InputFile& file) {
 
 }  // namespace
 
-std::shared_ptr<const ParquetFooter> read_footer(const io::InputFile& file) {
-  static FooterCache cache;
+std::shared_ptr<const ParquetFooter> read_footer(const io::InputFile& file, bool read_once) {
+  constexpr std::size_t kMostReadOnce = 64;
+  static FooterCache lasting(SIZE_MAX);
+  static FooterCache passing(kMostReadOnce);
+  FooterCache& cache = read_once ? passing : lasting;
   const std::string key = fmt::format("{} {} {}", file.size, file.modified_ns, file.path);
   if (FooterPtr known = cache.find(key)) return known;
   try {

@@ -24,8 +24,9 @@ struct ParquetFooter {
   bool has_julian_dates = false;       ///< as Spark 2 wrote them before 1582
 };
 
-/// Thread-safe. It keeps the latest few megabytes of footers. Throws SqlError if the file is not Parquet.
-[[nodiscard]] std::shared_ptr<const ParquetFooter> read_footer(const io::InputFile& file);
+/// Thread-safe. It keeps the latest few megabytes of footers, but only a few of files that are `read_once`. Throws
+/// SqlError if the file is not Parquet.
+[[nodiscard]] std::shared_ptr<const ParquetFooter> read_footer(const io::InputFile& file, bool read_once = false);
 
 /// What ParquetFooter::schema assumes of the library's Arrow reader.
 [[nodiscard]] parquet::ArrowReaderProperties arrow_reader_properties();

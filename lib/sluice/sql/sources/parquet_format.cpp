@@ -9,6 +9,7 @@
 #include "sluice/sql/columns/arrow.hpp"
 #include "sluice/sql/columns/rearrange.hpp"
 #include "sluice/sql/sources/arrow_io.hpp"
+#include "sluice/sql/sources/file_scan.hpp"
 #include "sluice/sql/sources/parquet_reader.hpp"
 #include "sluice/sql/sources/parquet_statistics.hpp"
 #include "sluice/sql/sources/spark_types.hpp"
@@ -79,6 +80,7 @@ class ParquetFormat final : public FileFormat {
   explicit ParquetFormat(const SourceOptions& options)
       : options_(options),
         verify_checksums_(options.flag("parquet.page.verify-checksum.enabled", true)),
+        read_once_(options.flag(kReadOnceOption)),
         write_{choose_codec(options, "parquet.compression", kCodecs),
                size_option(options, "parquet.block.size", 128 * kMiB), size_option(options, "parquet.page.size", kMiB),
                options.flag("parquet.enable.dictionary", true)} {}
@@ -98,12 +100,12 @@ class ParquetFormat final : public FileFormat {
   }
 
   TableStatistics statistics(std::span<const io::InputFile> files, const Schema& schema) override {
-    return estimate_parquet(files, schema);
+    return estimate_parquet(files, schema, read_once_);
   }
 
   std::vector<FilePart> cut(const io::InputFile& file, std::uint64_t bytes) override {
     if (file.size <= bytes) return whole_file(file);
-    const auto metadata = read_footer(file)->metadata;
+    const auto metadata = read_footer(file, read_once_)->metadata;
     std::vector<std::uint64_t> sizes(static_cast<std::size_t>(metadata->num_row_groups()));
     // Not every writer records a row group's bytes.
     const double row_bytes = static_cast<double>(file.size) / std::max(static_cast<double>(metadata->num_rows()), 1.0);
@@ -117,7 +119,7 @@ class ParquetFormat final : public FileFormat {
 
   std::string extension() override { return std::string(write_.codec.extension) + ".parquet"; }
 
-  std::unique_ptr<Reader> open(const PartContext& context) override { return read_parquet(context, verify_checksums_); }
+  std::unique_ptr<Reader> open(const PartContext& context) override { return read_parquet(context, verify_checksums_, read_once_); }
 
   std::unique_ptr<FileSink> create(const std::string& path, const Schema& schema, executor::Task& task) override {
     return writing(path, [&] { return std::make_unique<ParquetSink>(path, schema, write_, task); });
@@ -126,6 +128,7 @@ class ParquetFormat final : public FileFormat {
  private:
   const SourceOptions& options_;
   bool verify_checksums_;
+  bool read_once_;
   WriteOptions write_;
 };
 

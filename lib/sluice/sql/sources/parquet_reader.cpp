@@ -79,10 +79,10 @@ bool has_plausible_rows(const parquet::RowGroupMetaData& group) {
 
 class ParquetReader final : public Reader {
  public:
-  ParquetReader(const PartContext& context, bool verify_checksums)
+  ParquetReader(const PartContext& context, bool verify_checksums, bool read_once)
       : context_(context),
         file_(context.file),
-        footer_(read_footer(context.file)),
+        footer_(read_footer(context.file, read_once)),
         source_{file_, *footer_->metadata, context.task.workspace(), context.task.metrics().input_bytes,
                 verify_checksums},
         next_group_(context.part.begin),
@@ -197,8 +197,8 @@ class ParquetReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> read_parquet(const PartContext& context, bool verify_checksums) {
-  return std::make_unique<ParquetReader>(context, verify_checksums);
+std::unique_ptr<Reader> read_parquet(const PartContext& context, bool verify_checksums, bool read_once) {
+  return std::make_unique<ParquetReader>(context, verify_checksums, read_once);
 }
 
 }  // namespace sluice::sql

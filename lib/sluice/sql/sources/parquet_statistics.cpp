@@ -171,7 +171,7 @@ ColumnStatistics chunk_statistics(const ParquetColumn& column, const parquet::Ro
   return result;
 }
 
-TableStatistics estimate_parquet(std::span<const io::InputFile> files, const Schema& schema) {
+TableStatistics estimate_parquet(std::span<const io::InputFile> files, const Schema& schema, bool read_once) {
   const FileSample sample = sample_files(files);
   std::vector<ColumnEstimate> estimates;
   estimates.reserve(schema.size());
@@ -179,7 +179,7 @@ TableStatistics estimate_parquet(std::span<const io::InputFile> files, const Sch
 
   TableStatistics result;
   for (const io::InputFile* file : sample.files) {
-    const auto footer = read_footer(*file);
+    const auto footer = read_footer(*file, read_once);
     result.rows += sample.scale * static_cast<double>(std::max<std::int64_t>(footer->metadata->num_rows(), 0));
     const std::int64_t groups = footer->metadata->num_row_groups();
     const std::int64_t count = std::min(groups, kSampledGroups / std::ssize(sample.files));

@@ -121,6 +121,7 @@ class FileSource final : public Source {
 
   [[nodiscard]] sql::TablePtr take(const SharedBytes& offered, const sql::Environment& environment) override {
     sql::TableSpec spec = spec_;
+    spec.options.set(sql::kReadOnceOption, "true");
     spec.files.emplace();
     for (const io::InputFile& file : serial::from_bytes<Files>(offered)) {
       seen_.add(file);
