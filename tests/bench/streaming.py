@@ -72,6 +72,7 @@ def spark_session() -> Iterator[tuple[SparkSession, int]]:
     settings = {
         "spark.driver.memory": f"{int(0.6 * MEMORY_BYTES) >> 20}m",
         "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",
         # Each partition of state costs Spark a file in every batch, and its default of 200 is far slower.
         "spark.sql.shuffle.partitions": str(CORES),

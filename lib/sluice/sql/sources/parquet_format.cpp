@@ -119,7 +119,9 @@ class ParquetFormat final : public FileFormat {
 
   std::string extension() override { return std::string(write_.codec.extension) + ".parquet"; }
 
-  std::unique_ptr<Reader> open(const PartContext& context) override { return read_parquet(context, verify_checksums_, read_once_); }
+  std::unique_ptr<Reader> open(const PartContext& context) override {
+    return read_parquet(context, verify_checksums_, read_once_);
+  }
 
   std::unique_ptr<FileSink> create(const std::string& path, const Schema& schema, executor::Task& task) override {
     return writing(path, [&] { return std::make_unique<ParquetSink>(path, schema, write_, task); });

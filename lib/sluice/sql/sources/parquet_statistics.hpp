@@ -8,6 +8,7 @@ namespace sluice::sql {
 [[nodiscard]] ColumnStatistics chunk_statistics(const ParquetColumn& column, const parquet::RowGroupMetaData& group,
                                                 const Type& type);
 
-[[nodiscard]] TableStatistics estimate_parquet(std::span<const io::InputFile> files, const Schema& schema, bool read_once);
+[[nodiscard]] TableStatistics estimate_parquet(std::span<const io::InputFile> files, const Schema& schema,
+                                               bool read_once);
 
 }  // namespace sluice::sql
