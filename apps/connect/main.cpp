@@ -55,7 +55,11 @@ int serve(Context& context, const Request& request) {
   if (!request.script.empty() && std::filesystem::is_regular_file(request.script[0]))
     context.depend_on(request.script[0]);
   const Server server(context, request.port, !request.script.empty());
-  if (!request.script.empty()) return run_script(request.script, server.url());
+  if (!request.script.empty()) {
+    if (!context.settings().checkpoint_dir.empty())
+      for (const std::string& file : sources_of(request.script.front())) context.depend_on(file);
+    return run_script(request.script, server.url());
+  }
   std::optional<UrlFile> file;
   if (!request.prints_url) file.emplace(server.url());
   if (!(std::cout << (file ? file->path() : server.url()) << '\n' << std::flush))

@@ -8,7 +8,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <map>
+#include <sstream>
 
 #include "signals.hpp"
 #include "sluice/base/error.hpp"
@@ -77,7 +79,29 @@ pid_t start_script(std::vector<std::string> command, std::vector<std::string> en
   ::_exit(kNotFoundStatus);
 }
 
+void add_modules(const std::filesystem::path& folder, std::vector<std::string>& files) {
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
+    if (entry.path().extension() == ".py" && entry.is_regular_file(unreadable))
+      files.push_back(entry.path());
+    else if (exists(entry.path() / "__init__.py", unreadable))
+      add_modules(entry.path(), files);
+  }
+}
+
 }  // namespace
+
+std::vector<std::string> sources_of(const std::string& script) {
+  std::vector<std::string> files{script};
+  std::istringstream entries(variable("PYTHONPATH").value_or(""));
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    if (std::error_code absent; std::filesystem::is_regular_file(entry, absent))
+      files.push_back(entry);
+    else
+      add_modules(entry, files);
+  }
+  return files;
+}
 
 void queue_signals_for_script() {
   queue_signals({SIGCHLD});

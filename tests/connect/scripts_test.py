@@ -42,6 +42,14 @@ print(json.dumps([sys.argv, __name__, __file__, sys.path[0], sorted(globals()), 
 raise KeyError("the end")
 """
 
+RESUMING = """
+import sys, time
+from pyspark.sql import SparkSession
+print(SparkSession.builder.getOrCreate().range(0, 10, 1, 2).selectExpr("sum(id)").first()[0])
+time.sleep(0.5)  # for the work to be saved
+sys.exit(75)
+"""
+
 WAITING = """
 import os, signal, sys, time
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -115,6 +123,17 @@ class Scripts(unittest.TestCase):
         result = self.run_here(shutil.which("sluice"), "run", "script.py", PATH=f"{self.folder}/bare")
         self.assertEqual(2, result.returncode)
         self.assertIn("no python3 on PATH has pyspark", result.stderr)
+
+    def test_saved_work_is_reused_until_a_module_changes(self):
+        self.write("script.py", RESUMING)
+        self.write("package/__init__.py")
+        command = ["sluice", "run", "--checkpoint-dir", "saved", "--long-stage", "0", "script.py"]
+        for module, notice in [("one", ""), (None, "resuming"), ("three", "steps.py has another")]:
+            if module:
+                self.write("package/steps.py", module)
+            result = self.run_here(*command)
+            self.assertEqual((75, "45\n"), (result.returncode, result.stdout), result.stderr)
+            self.assertIn(notice, result.stderr)
 
     def test_mistakes_are_named(self):
         self.write("script.py")
