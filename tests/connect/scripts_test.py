@@ -128,7 +128,7 @@ class Scripts(unittest.TestCase):
         self.write("script.py", RESUMING)
         self.write("package/__init__.py")
         command = ["sluice", "run", "--checkpoint-dir", "saved", "--long-stage", "0", "script.py"]
-        for module, notice in [("one", ""), (None, "resuming"), ("three", "steps.py has another")]:
+        for module, notice in [("one", ""), (None, "resuming"), ("three", "steps.py has changed")]:
             if module:
                 self.write("package/steps.py", module)
             result = self.run_here(*command)
