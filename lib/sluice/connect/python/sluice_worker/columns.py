@@ -182,6 +182,9 @@ class ArrowColumns(Columns):
             )
         if table.num_columns == 0 and table.num_rows == 0:
             return [], 0
+        # from_pandas() adds a column for the index of a filtered frame, which Spark passes over.
+        if table.schema.names[len(self._output) :] == ["__index_level_0__"]:
+            table = table.select(list(range(len(self._output))))
         if self._by_name and table.schema.names != self._output.names:
             check_names(set(table.schema.names), set(self._output.names))
             table = table.select(self._output.names)
