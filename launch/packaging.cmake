@@ -1,7 +1,7 @@
 # What an installation holds besides the library and the programs, and the archive that `cpack` makes of it.
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
-install(DIRECTORY slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/sluice)
+install(DIRECTORY slurm apps/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/sluice)
 
 set(module_folder ${CMAKE_INSTALL_DATADIR}/modulefiles)
 file(RELATIVE_PATH module_to_prefix /prefix/${module_folder}/sluice /prefix)

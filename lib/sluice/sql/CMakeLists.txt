@@ -15,6 +15,9 @@ add_library(sluice-sql-dependencies INTERFACE)
 target_link_libraries(sluice-sql-dependencies INTERFACE sluice-private-dependencies nlohmann_json::nlohmann_json
   Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson re2::re2 OpenSSL::Crypto ${UTF8PROC_LIBRARY})
 
+# Spark's last digits come out only if no multiplication is fused with an addition.
+target_compile_options(sluice-sql-dependencies INTERFACE -ffp-contract=off)
+
 # These folders run on the driver, once a query, and compile much sooner at -O1.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/lib/sluice/streaming/*.cpp)
 set(planning ${sources})
