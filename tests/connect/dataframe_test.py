@@ -63,6 +63,10 @@ class Answers(unittest.TestCase):
             [("Bob",)], rows(a.where(a.age > b.where(b.name != a.name).agg(F.min(b.age)).scalar()).select("name"))
         )
 
+    def test_dropping_a_column_that_is_not_there(self):
+        pets = names["pets"]
+        self.assertEqual(pets.columns, pets.drop(pets["nothing"]).columns)
+
     def test_splits_share_no_row_whatever_is_done_with_them(self):
         groups = spark.range(3000).groupBy((F.col("id") % 500).alias("key")).agg(F.max("id").alias("last"))
         one, other = groups.randomSplit([1.0, 1.0], 4)
@@ -194,10 +198,15 @@ class BetweenRequests(unittest.TestCase):
         readers = [build(3).groupBy().count(), spark.table("early")]
         self.assertEqual([True, True, False], [reads_cache(frame) for frame in [*readers, build(4)]])
         self.assertEqual([(2,)], rows(readers[0]))
+        self.assertTrue(spark.catalog.isCached("early"))
         cached.unpersist()
         self.assertEqual(StorageLevel.NONE, cached.storageLevel)
         self.assertFalse(reads_cache(readers[0]))
         self.assertEqual([(4,), (5,)], rows(readers[1]))
+        cached.cache()
+        cached.createOrReplaceTempView("late")
+        spark.catalog.uncacheTable("late")
+        self.assertFalse(cached.is_cached)
         cached.cache()
         spark.catalog.clearCache()
         self.assertFalse(cached.is_cached)

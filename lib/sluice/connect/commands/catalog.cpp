@@ -58,7 +58,7 @@ class CatalogRequest {
     if (kind == "create_table" || kind == "create_external_table") return new_table(kind == "create_table");
     if (kind == "drop_temp_view") return truth(drop_view(""));
     if (kind == "drop_global_temp_view") return truth(drop_view(sql::kGlobalDatabase));
-    if (kind == "is_cached") return truth(session_.is_cached(table()));
+    if (kind == "is_cached") return truth(session_.is_cached(table()) || is_persisted(client_, table()));
     act(kind);
     return frame("value STRING", {});
   }
@@ -78,6 +78,7 @@ class CatalogRequest {
       session_.cache(table(), storage_wanted(asked_), true);
     } else if (kind == "uncache_table") {
       session_.uncache(table());
+      unpersist(client_, table());
     } else if (kind == "clear_cache") {
       session_.clear_cache();
       unpersist_all(client_);

@@ -1,5 +1,7 @@
 #include "sluice/connect/translate/persisted.hpp"
 
+#include <algorithm>
+
 #include "sluice/connect/translate/recollection.hpp"
 #include "sluice/connect/translate/translate.hpp"
 #include "sluice/sql/parser/parser.hpp"
@@ -30,6 +32,12 @@ Digest meaning_of(Message relation) { return fingerprints_of(relation).at(&relat
 std::optional<sql::TableRecord> table_read_by(const ClientSession& session, Message relation) {
   if (!relation["read"].has("named_table") || relation["read"].flag("is_streaming")) return {};
   return session.sql->find(sql::parse_name(relation["read"]["named_table"].text("unparsed_identifier")));
+}
+
+auto persisted_as(ClientSession& session, const sql::TableRecord& view) {
+  const auto* const scan = view.plan ? view.plan->as<sql::node::Scan>() : nullptr;
+  return std::ranges::find_if(persisted_in(session),
+                              [scan](const auto& each) { return scan != nullptr && each.second.table == scan->table; });
 }
 
 /// A view that was made of the DataFrame before it was persisted reads the cache too.
@@ -100,6 +108,14 @@ Storage storage_of(ClientSession& session, Message relation) {
 void unpersist_all(ClientSession& session) {
   session.part<PersistedRelations>().table_levels.clear();
   for (const auto& [meaning, persisted] : std::exchange(persisted_in(session), {})) persisted.release();
+}
+
+bool is_persisted(ClientSession& session, const sql::TableRecord& view) {
+  return persisted_as(session, view) != persisted_in(session).end();
+}
+
+void unpersist(ClientSession& session, const sql::TableRecord& view) {
+  if (is_persisted(session, view)) persisted_in(session).extract(persisted_as(session, view)).mapped().release();
 }
 
 }  // namespace sluice::connect

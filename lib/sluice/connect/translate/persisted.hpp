@@ -12,4 +12,8 @@ void unpersist(ClientSession& session, Message relation);
 [[nodiscard]] Storage storage_of(ClientSession& session, Message relation);
 void unpersist_all(ClientSession& session);
 
+// A view of a persisted DataFrame counts as cached.
+[[nodiscard]] bool is_persisted(ClientSession& session, const sql::TableRecord& view);
+void unpersist(ClientSession& session, const sql::TableRecord& view);
+
 }  // namespace sluice::connect

@@ -116,6 +116,9 @@ Analyzed analyze_drop(Analysis& analysis, const rel::Drop& drop, const Analyzed&
   Bindings kept = input.scope->columns;
   for (const syntax::ExpressionPtr& written : drop.columns) {
     const auto* column = written->as<expr::Column>();
+    const auto* own = written->as<expr::BoundColumn>();
+    if (own != nullptr && !own->position && find_column(own->frame->scope->columns, own->name).binding == nullptr)
+      continue;
     if (column == nullptr || drop.one_each) {
       if (const Binding* bound = binder.find(*written).binding)
         std::erase_if(kept, [bound](const Binding& each) { return each.origin == bound->origin; });
