@@ -188,6 +188,8 @@ class ArrowColumns(Columns):
         if self._by_name and table.schema.names != self._output.names:
             check_names(set(table.schema.names), set(self._output.names))
             table = table.select(self._output.names)
+        elif not self._by_name and table.num_columns > len(self._output):  # as in Spark, for the index of from_pandas
+            table = table.select(range(len(self._output)))
         if table.schema.types != self._output.types:
             check_types(table.schema, self._output)
         return [self.array(*pair) for pair in zip(table.columns, self._output.types, strict=True)], table.num_rows
