@@ -6,8 +6,6 @@
 #include "sluice/connect/translate/literals.hpp"
 #include "sluice/connect/translate/translator.hpp"
 #include "sluice/sql/columns/builder.hpp"
-#include "sluice/sql/types/error.hpp"
-#include "sluice/streaming/incremental.hpp"
 
 namespace sluice::connect {
 namespace {
@@ -26,7 +24,6 @@ Observations::Observations() : outer_(std::exchange(gathering_observations, this
 Observations::~Observations() { gathering_observations = outer_; }
 
 sql::DataFrame observed_frame(Translator& translator, Message collect_metrics) {
-  if (streaming::is_streaming(translator.input(collect_metrics).analyzed()->plan)) sql::refuse("observe() on a stream");
   (void)metrics_of(translator, collect_metrics);  // so that a fault in them shows now
   return translator.input(collect_metrics).select({"*"});
 }
