@@ -3,7 +3,6 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <iostream>
 #include <optional>
 
@@ -51,9 +50,6 @@ std::optional<int> read_request(int argc, char** argv, Request& request) {
 }
 
 int serve(Context& context, const Request& request) {
-  // An edited script is another program.
-  if (!request.script.empty() && std::filesystem::is_regular_file(request.script[0]))
-    context.depend_on(request.script[0]);
   const Server server(context, request.port, !request.script.empty());
   if (!request.script.empty()) {
     if (!context.settings().checkpoint_dir.empty())
