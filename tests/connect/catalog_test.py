@@ -104,6 +104,32 @@ class Commands(Served):
         self.spark.sql("DROP DATABASE shop CASCADE")
         self.assertEqual(2, pq.read_table(self.server.folder / "outside.parquet").num_rows)
 
+    def test_a_view_of_files_is_refreshed(self):
+        self.spark.range(3).write.parquet("growing")
+        self.spark.read.parquet("growing").where("id > 0").createTempView("positive")
+        total = self.spark.sql("SELECT sum(id) FROM positive")
+        self.spark.range(5).write.parquet("growing", mode="append")
+        self.spark.catalog.refreshTable("positive")
+        self.assertEqual(13, total.first()[0])
+        self.spark.range(4).write.parquet("growing", mode="overwrite")
+        self.spark.sql("REFRESH TABLE positive")
+        self.assertEqual(6, total.first()[0])
+        self.spark.range(4).toDF("other").write.parquet("growing", mode="overwrite")
+        with self.assertRaisesRegex(PySparkException, "INCOMPATIBLE_VIEW_SCHEMA_CHANGE"):
+            self.spark.catalog.refreshTable("positive")
+
+    def test_a_view_of_a_table_sees_the_sessions_writes(self):
+        self.spark.sql("CREATE TABLE ledger (id BIGINT) USING parquet")
+        self.addCleanup(self.spark.sql, "DROP TABLE ledger")
+        self.spark.sql("SELECT sum(id) total FROM ledger").createTempView("balance")
+        balance = self.spark.table("balance")
+        self.spark.range(3).write.insertInto("ledger")
+        self.assertEqual(3, balance.first()[0])
+        self.spark.range(5).writeTo("ledger").append()
+        self.assertEqual(13, balance.first()[0])
+        self.spark.sql("INSERT OVERWRITE ledger VALUES (7)")
+        self.assertEqual(7, balance.first()[0])
+
     def test_caches(self):
         self.spark.range(5).createTempView("five")
         for clear in (self.spark.catalog.clearCache, lambda: self.spark.sql("CLEAR CACHE")):
@@ -141,6 +167,18 @@ class SettingsAndPlans(Served):
         self.assertEqual("1970-01-01 00:00:00", epoch.first()[0])
         self.spark.conf.unset("spark.sql.session.timeZone")
         self.assertEqual("1970-01-01 09:00:00", epoch.first()[0])
+
+    def test_the_jvms_time_zone_counts_unless_the_session_has_one(self):
+        for zone in ("Europe/Oslo", "UTC"):
+            self.spark.conf.set("spark.driver.extraJavaOptions", f"-Xss4m -Duser.timezone={zone} -Dother=1")
+            self.assertEqual("Europe/Oslo", self.spark.sql("SELECT current_timezone()").first()[0])
+
+    def test_settings_that_say_what_sluice_does_anyway(self):
+        self.spark.conf.set("spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED")
+        self.spark.conf.set("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
+        self.spark.sql("SELECT timestamp_micros(-20000000000000001) t").write.parquet("ancient")
+        column = pq.read_table(self.server.folder / "ancient")["t"]
+        self.assertEqual(("us", -20000000000000001), (column.type.unit, column[0].value))
 
     def test_the_builder_tolerates_tuning_and_loses_no_refusal(self):
         tuning = {"spark.executor.memory": "4g", "spark.sql.codegen.wholeStage": False, "spark.master": "local[*]"}

@@ -119,6 +119,12 @@ class LargeResults(unittest.TestCase):
         with harness.session(1, 2, "--max-result-size", "64K") as spark:
             np.testing.assert_array_equal(np.arange(1_600_000), spark.range(0, 1_600_000, 1, 2).toArrow()["id"])
 
+    def test_uploaded_rows_may_add_up_to_more_than_memory(self):
+        tables = [pa.table({"n": np.arange(400_000) + step}) for step in range(9)]
+        frames = [self.spark.createDataFrame(table) for table in tables]
+        for table, frame in zip(tables, frames, strict=True):
+            self.assertEqual(table["n"].to_numpy().sum(), frame.agg(F.sum("n")).first()[0])
+
     def test_other_queries_run_while_one_waits_for_its_client(self):
         rows = self.spark.range(0, 4_000_000, 1, 200).toLocalIterator()
         self.assertEqual([(0,), (1,)], list(itertools.islice(rows, 2)))

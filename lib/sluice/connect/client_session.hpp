@@ -9,7 +9,7 @@
 
 namespace sluice::connect {
 
-/// A file that the client has sent, as "pyfiles/model.py" or "cache/HASH".
+/// A file that the client has sent, as "pyfiles/model.py".
 using Artifacts = std::map<std::string, std::shared_ptr<const std::string>>;
 
 /// Hold `sql->mutex` to use it or its DataFrames, but not while a query runs, so that other requests can go on.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "sluice/connect/commands/parts.hpp"
+#include "sluice/connect/commands/view_files.hpp"
 #include "sluice/connect/translate/persisted.hpp"
 #include "sluice/connect/translate/translate.hpp"
 #include "sluice/sql/columns/builder.hpp"
@@ -83,8 +84,9 @@ class CatalogRequest {
       session_.clear_cache();
       unpersist_all(client_);
     } else if (kind == "refresh_table" || kind == "recover_partitions" || kind == "refresh_by_path") {
-      if (kind != "refresh_by_path") (void)table();
+      const std::string named = kind == "refresh_by_path" ? "" : table().full_name();
       session_.refresh();
+      refresh_views(client_, named);
     } else {
       sql::refuse(fmt::format("the catalog's `{}`", kind));
     }

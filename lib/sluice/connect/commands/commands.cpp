@@ -5,6 +5,7 @@
 #include <map>
 
 #include "sluice/connect/commands/parts.hpp"
+#include "sluice/connect/commands/view_files.hpp"
 #include "sluice/connect/python/functions.hpp"
 #include "sluice/connect/streams/streams.hpp"
 #include "sluice/connect/translate/translate.hpp"
@@ -57,6 +58,7 @@ void run_command(ClientSession& session, Message command, Respond respond) {
     if (kind != "remove_cached_remote_relation_command") refuse_command(kind);
     session.frames.erase(given["relation"].text("relation_id"));
   });
+  if (kind == "write_operation_v2" || command["write_operation"].has("table")) refresh_tables_in_views(session);
 }
 
 }  // namespace sluice::connect

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "sluice/connect/commands/parts.hpp"
+#include "sluice/connect/commands/view_files.hpp"
 #include "sluice/connect/translate/translate.hpp"
 #include "sluice/sql/sources/formats.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -29,7 +30,7 @@ sql::DataFrame read_files(ClientSession& session, Message source) {
   }
   if (spec.options.find("paths")) sql::refuse("the option `paths`; pass a list to load()");
   if (!source.text("schema").empty()) spec.schema = schema_of_text(source.text("schema"));
-  return {session.sql, sql::analyzed_of(sql::scan_of(sql::open_table(spec, session.sql->config.environment())))};
+  return {session.sql, sql::analyzed_of(sql::scan_of(open_refreshable(session, spec)))};
 }
 
 }  // namespace

@@ -26,6 +26,17 @@ void refuse_if_visible(const std::string& key) {
       sql::refuse(fmt::format("the setting {}; {}", key, advice));
 }
 
+/// The one option of the JVM's that results depend on. As in Spark, the session's own setting comes before it.
+void take_java_time_zone(sql::Config& config, const std::string& options) {
+  constexpr std::string_view kOption = "-Duser.timezone=";
+  const std::string key = "spark.sql.session.timeZone";
+  const std::size_t found = options.rfind(kOption);
+  if (found == std::string::npos || config.is_set(key)) return;
+  const std::size_t start = options.find_first_not_of("\"'", found + kOption.size());
+  config.set(key,
+             start == std::string::npos ? "" : options.substr(start, options.find_first_of(" \t\n\"'", start) - start));
+}
+
 /// The builder asks for errors to be `silent`, which would leave a script with other semantics than it has set. So the
 /// first is raised all the same, once the other settings are made.
 void set_all(sql::Config& config, const std::vector<Message>& pairs) {
@@ -35,6 +46,7 @@ void set_all(sql::Config& config, const std::vector<Message>& pairs) {
     try {
       if (!pair.has("value")) sql::fail("INVALID_CONF_VALUE.TYPE_MISMATCH", fmt::format("{} cannot be None", key));
       refuse_if_visible(key);
+      if (key == "spark.driver.extraJavaOptions") take_java_time_zone(config, pair.text("value"));
       config.set(key, pair.text("value"));
     } catch (const sql::SqlError&) {
       if (!first_error) first_error = std::current_exception();

@@ -3,7 +3,10 @@
 #include <arrow/io/memory.h>
 #include <arrow/ipc/writer.h>
 
+#include <algorithm>
+
 #include "sluice/connect/commands/parts.hpp"
+#include "sluice/connect/commands/view_files.hpp"
 #include "sluice/connect/translate/persisted.hpp"
 #include "sluice/connect/translate/translate.hpp"
 #include "sluice/sql/columns/arrow.hpp"
@@ -36,6 +39,17 @@ sql::syntax::rel::With frames_in(ClientSession& session, Message relation) {
   return frames;
 }
 
+void refresh_views_after(ClientSession& session, const std::string& text, const sql::Parameters& parameters) {
+  if (std::ranges::none_of(session.sql->temporaries(), [](const auto& view) { return view.plan != nullptr; })) return;
+  const sql::Statement statement = sql::parse_statement(text, session.sql->config.environment(), parameters);
+  if (const auto* const refresh = std::get_if<sql::statement::Refresh>(&statement))
+    return refresh_views(session, refresh->table.empty() ? "" : session.sql->get(refresh->table).full_name());
+  if (std::holds_alternative<sql::statement::Insert>(statement) ||
+      std::holds_alternative<sql::statement::Truncate>(statement) ||
+      std::holds_alternative<sql::statement::CreateTable>(statement))
+    refresh_tables_in_views(session);
+}
+
 /// A command's result is literals.
 void write_local_relation(const sql::Plan& result, Draft into) {
   const sql::Schema schema = sql::schema_of(result);
@@ -62,11 +76,13 @@ void run_sql_command(ClientSession& session, Message command, Respond respond) {
   if (!root.has("sql")) sql::refuse("SQL in the form that clients before Spark 4 send");
   const sql::syntax::rel::With frames = frames_in(session, input);
   const std::uint64_t clearings = session.sql->cache_clearings();
-  const sql::PlanPtr result =
-      sql::execute_command(*session.sql, root["sql"].text("query"), parameters_in(session, root["sql"]), frames);
+  const std::string& text = root["sql"].text("query");
+  const sql::Parameters parameters = parameters_in(session, root["sql"]);
+  const sql::PlanPtr result = sql::execute_command(*session.sql, text, parameters, frames);
   // Scripts expect spark.sql() itself to raise a query's errors. With no answer, the client keeps its own relation.
   if (!result) return void(frame_of(session, input));
   if (session.sql->cache_clearings() != clearings) unpersist_all(session);
+  refresh_views_after(session, text, parameters);
   respond([&](Draft response) {
     write_local_relation(*result, response["sql_command_result"]["relation"]["local_relation"]);
   });

@@ -9,8 +9,7 @@
 #include "sluice/base/units.hpp"
 #include "sluice/connect/python/functions.hpp"
 #include "sluice/connect/translate/recollection.hpp"
-#include "sluice/rdd/context.hpp"
-#include "sluice/scheduler/driver.hpp"
+#include "sluice/connect/translate/uploaded_rows.hpp"
 #include "sluice/sql/types/error.hpp"
 
 namespace sluice::connect {
@@ -52,7 +51,8 @@ class Upload {
     }
   }
 
-  void commit(Artifacts& artifacts, Draft response) {
+  void commit(ClientSession& session, Draft response) {
+    Artifacts& artifacts = session.artifacts;
     if (chunks_left_ > 0) throw UsageError(fmt::format("the artifact '{}' is cut short", items_.back().name));
     Artifacts added;
     for (Item& item : items_) {
@@ -62,8 +62,12 @@ class Upload {
       if (earlier != artifacts.end() && *earlier->second != item.bytes)
         sql::fail("ARTIFACT_ALREADY_EXISTS", fmt::format("the session has another '{}' already", item.name));
       response["artifacts"].set("name", item.name).set("is_crc_successful", true);
-      added.emplace(item.name, std::make_shared<const std::string>(std::move(item.bytes)));
+      if (!item.name.starts_with(UploadedRows::kFolder))
+        added.emplace(item.name, std::make_shared<const std::string>(std::move(item.bytes)));
     }
+    for (const Item& item : items_)
+      if (item.name.starts_with(UploadedRows::kFolder))
+        session.part<UploadedRows>().add(session, item.name, item.bytes);
     artifacts.merge(added);
   }
 
@@ -104,9 +108,8 @@ class Upload {
   std::int64_t chunks_left_ = 0;
 };
 
-/// A session's artifacts may take as much as half of a rank's budget.
 std::uint64_t room_for_artifacts(ClientSession& session) {
-  std::uint64_t room = session.sql->context().driver()->options().least_memory / 2;
+  std::uint64_t room = room_for_uploads(session);
   const std::scoped_lock lock(session.sql->mutex);
   for (const auto& bytes : session.artifacts | std::views::values) room -= std::min<std::uint64_t>(room, bytes->size());
   return room;
@@ -121,12 +124,9 @@ void add_artifacts(ClientSession& session, Call& call, const OwnedMessage& first
     upload.read(OwnedMessage("AddArtifactsRequest", *bytes).view());
   if (!call.is_open()) return;
   const std::scoped_lock lock(session.sql->mutex);
-  const auto files = [&session] {
-    return std::ranges::count_if(session.artifacts, [](const auto& each) { return !each.first.starts_with("cache/"); });
-  };
-  const auto files_before = files();
-  upload.commit(session.artifacts, response);
-  if (files() == files_before) return;
+  const std::size_t files_before = session.artifacts.size();
+  upload.commit(session, response);
+  if (session.artifacts.size() == files_before) return;
   // The Python functions in analyzed plans know only the files that there were then.
   session.part<Recollection>().forget();
   show_artifacts_to_python(session);

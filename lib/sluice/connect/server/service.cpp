@@ -8,6 +8,7 @@
 #include "sluice/connect/server/artifacts.hpp"
 #include "sluice/connect/server/execution.hpp"
 #include "sluice/connect/server/uuid.hpp"
+#include "sluice/connect/translate/uploaded_rows.hpp"
 #include "sluice/scheduler/unresumed.hpp"
 #include "sluice/sql/types/error.hpp"
 
@@ -122,8 +123,10 @@ void on_artifact_status(Exchange& exchange) {
   const std::shared_ptr<ClientSession> client = exchange.open();
   const OwnedMessage response("ArtifactStatusesResponse");
   const std::scoped_lock lock(client->sql->mutex);
+  const UploadedRows& rows = client->part<UploadedRows>();
   for (const std::string& name : exchange.request.texts("names"))
-    response.draft()["statuses"].set("key", name)["value"].set("exists", client->artifacts.contains(name));
+    response.draft()["statuses"].set("key", name)["value"].set("exists",
+                                                               client->artifacts.contains(name) || rows.contains(name));
   exchange.reply(response);
 }
 
@@ -139,6 +142,7 @@ void on_clone_session(Exchange& exchange) {
   const auto clone = exchange.sessions.create(id, *exchange.call, [&original](ClientSession& copy) {
     const std::scoped_lock lock(original->sql->mutex);
     copy.artifacts = original->artifacts;
+    copy.part<UploadedRows>() = original->part<UploadedRows>();
     copy.sql->config = original->sql->config;
     copy.sql->database = original->sql->database;
     copy.sql->functions = original->sql->functions;

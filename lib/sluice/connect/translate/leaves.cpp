@@ -12,9 +12,11 @@
 #include <ranges>
 
 #include "sluice/base/hash.hpp"
+#include "sluice/base/units.hpp"
 #include "sluice/connect/translate/literals.hpp"
 #include "sluice/connect/translate/translator.hpp"
 #include "sluice/connect/translate/types.hpp"
+#include "sluice/connect/translate/uploaded_rows.hpp"
 #include "sluice/sql/columns/arrow.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/session/commands.hpp"
@@ -84,13 +86,6 @@ class LocalRows {
   std::vector<sql::Batch> batches_;
 };
 
-const std::string& cached_artifact(const ClientSession& session, const std::string& hash) {
-  const auto found = session.artifacts.find("cache/" + hash);
-  if (found == session.artifacts.end())
-    throw UsageError(fmt::format("the session has no cached rows with the hash {}", hash));
-  return *found->second;
-}
-
 sql::Parameters parameters_of(Translator& translator, Message query) {
   sql::Parameters parameters;
   std::size_t position = 0;
@@ -133,14 +128,24 @@ sql::DataFrame local_frame(Translator& translator, Message local) {
 }
 
 sql::DataFrame cached_local_frame(Translator& translator, Message cached) {
-  const OwnedMessage local("LocalRelation", cached_artifact(translator.session, cached.text("hash")));
+  const OwnedMessage local("LocalRelation", translator.session.part<UploadedRows>().read(cached.text("hash")));
   return local_frame(translator, local.view());
 }
 
 sql::DataFrame chunked_local_frame(Translator& translator, Message chunked) {
   ClientSession& session = translator.session;
-  LocalRows rows(session, chunked.has("schemaHash") ? &cached_artifact(session, chunked.text("schemaHash")) : nullptr);
-  for (const std::string& hash : chunked.texts("dataHashes")) rows.add(cached_artifact(session, hash));
+  const UploadedRows& uploaded = session.part<UploadedRows>();
+  const std::vector<std::string> hashes = chunked.texts("dataHashes");
+  std::uint64_t bytes = 0;
+  for (const std::string& hash : hashes) bytes += uploaded.size_of(hash);
+  if (bytes > room_for_uploads(session))
+    throw UsageError(
+        fmt::format("the rows of createDataFrame take {}, and the driver has room for {}; put them in a file that the "
+                    "ranks can read, or raise --memory",
+                    format_size(bytes), format_size(room_for_uploads(session))));
+  const std::string schema = chunked.has("schemaHash") ? uploaded.read(chunked.text("schemaHash")) : "";
+  LocalRows rows(session, schema.empty() ? nullptr : &schema);
+  for (const std::string& hash : hashes) rows.add(uploaded.read(hash));
   return rows.finish();
 }
 
