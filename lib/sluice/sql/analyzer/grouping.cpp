@@ -129,8 +129,10 @@ PlanPtr add_aggregations(const PlanPtr& plan, std::span<const Aggregation> more,
 }
 
 const NamedExpr* Regrouper::key_of(const ExprPtr& expr) const {
-  const auto key =
-      std::ranges::find_if(grouping_.keys, [&expr](const NamedExpr& each) { return equivalent(each.expr, expr); });
+  // A call such as input_file_name() is equivalent to no other, but where it repeats a key it means the group's value.
+  const auto key = std::ranges::find_if(grouping_.keys, [&expr](const NamedExpr& each) {
+    return equivalent(each.expr, expr) || same_expr(*each.expr, *expr);
+  });
   return key == grouping_.keys.end() ? nullptr : &*key;
 }
 
