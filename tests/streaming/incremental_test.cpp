@@ -315,6 +315,7 @@ TEST_CASE("a query that cannot run incrementally is refused with the reason") {
   check("SELECT * FROM a LIMIT 3", update, "a limit in update mode");
   check("SELECT * FROM a OFFSET 3", append, "an offset");
   check("SELECT * FROM a TABLESAMPLE (10 PERCENT)", append, "sampling");
+  check("SELECT monotonically_increasing_id() FROM a", append, "would repeat its numbers");
   check("SELECT rank() OVER (ORDER BY t) FROM a", append, "OVER");
   check("SELECT count(DISTINCT k) FROM a", complete, "`count` with DISTINCT");
   check("SELECT max(n) FROM (SELECT count(*) AS n FROM a GROUP BY k)", complete, "after an aggregation");

@@ -89,7 +89,7 @@ TEST_CASE("state outlives a query, small or large, and old files are removed", "
     CHECK(at.session.sql("SELECT count, count(*) FROM totals GROUP BY 1").collect<Pair>() ==
           std::vector<Pair>{{run, keys}});
     CHECK(query.last_progress()->batch_id == run - 1);
-    CHECK(std::cmp_greater_equal(query.last_progress()->state_operators.at(0).rows, keys));
+    CHECK(std::cmp_equal(query.last_progress()->state_operators.at(0).rows, keys));
     sizes.push_back(bytes_under(at.path("checkpoint")));
   }
   CHECK(fs::is_empty(at.path("checkpoint/state")) == (keys == 10));

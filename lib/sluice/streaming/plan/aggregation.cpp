@@ -28,9 +28,16 @@ class AggregationStep final : public Step {
     state.add(added, [this](const PlanPtr& states) { return groups_.merged(states); });
     const bool is_spread = state.size() > 1;
     PlanPtr output = mode() == OutputMode::update ? updated(state) : state.read();
-    const PlanPtr closed = state.evict(batch.outcome.operators.emplace_back("stateStoreSave"));
+    OperatorProgress& progress = batch.outcome.operators.emplace_back("stateStoreSave");
+    const PlanPtr closed = state.evict(progress);
     if (mode() == OutputMode::append) output = closed;
-    return groups_.results_of(is_spread && output ? groups_.merged(gathered_if_small(output)) : output);
+    if (!is_spread || !output) return groups_.results_of(output);
+    const PlanPtr results = groups_.results_of(groups_.merged(gathered_if_small(output)));
+    if (mode() != OutputMode::complete) return results;
+    // Here all the groups are merged anyway, so progress can count each once.
+    const Kept all = batch.keep(results, "aggregation");
+    progress.rows = all.rows;
+    return all.plan;
   }
 
  private:

@@ -17,6 +17,18 @@ std::size_t count_stream_scans(const PlanPtr& plan) {
   return count;
 }
 
+/// Each batch would count from 0 again.
+void refuse_row_ids(const PlanPtr& plan) {
+  plans::for_each_plan(plan, [](const PlanPtr& part) {
+    sql::for_each_expr(part->node, [&part](const ExprPtr& whole) {
+      sql::for_each_node(whole, [&part](const ExprPtr& expr) {
+        if (expr->is_call("monotonically_increasing_id") && is_streaming(part))
+          refuse_in_stream("monotonically_increasing_id()", "each batch would repeat its numbers; use uuid()");
+      });
+    });
+  });
+}
+
 PlanPtr without_subqueries(const PlanPtr& plan) {
   plans::for_each_plan(plan, [](const PlanPtr& part) {
     sql::for_each_expr(part->node, [](const ExprPtr& whole) {
@@ -96,6 +108,7 @@ PlanPtr prepare_node(const PlanPtr& plan) {
 }  // namespace
 
 PlanPtr prepare(const PlanPtr& analyzed) {
+  refuse_row_ids(analyzed);
   PlanPtr plan = plans::rewrite_plan(without_subqueries(analyzed),
                                      [](const PlanPtr& part) { return prepare_node(with_batch_times(part)); });
   plan = plans::group_windows_by_start(plans::push_predicates(plans::narrow_outer_joins(plan)));
