@@ -17,10 +17,12 @@ struct StreamFolders {
   [[nodiscard]] streaming::DataStreamReader reader(const std::string& format = "csv") const {
     return session.read_stream().format(format).schema("id BIGINT");
   }
-  /// By renaming.
+  /// By renaming a file that is not brand new, so that even a query that starts later can tell.
   void place(const std::string& name, std::string_view bytes) const {
     std::filesystem::create_directories(std::filesystem::path(path("in/" + name)).parent_path());
-    std::filesystem::rename(folder.write("draft", bytes), path("in/" + name));
+    const std::string draft = folder.write("draft", bytes);
+    std::filesystem::last_write_time(draft, std::filesystem::file_time_type::clock::now() - std::chrono::seconds(1));
+    std::filesystem::rename(draft, path("in/" + name));
   }
   /// Into the view `seen`.
   static streaming::StreamingQuery watch(const sql::DataFrame& stream) {

@@ -12,6 +12,7 @@ mkdir in
 feed() {
   while ((files < $1)); do
     awk -v file=$files 'BEGIN { for (i = 0; i < 400; ++i) print 200 * file + i "," 20 * file + i % 20 }' >in/.draft
+    touch -d "1 second ago" in/.draft # so that a query that starts later can tell that it was renamed
     mv in/.draft "in/events-$((files++)).csv"
   done
 }

@@ -92,6 +92,54 @@ TEST_CASE("where writers cannot be seen, a file must settle, unless it was put i
   CHECK(at.seen(query) == Numbers{1, 2});
 }
 
+TEST_CASE("a file does not overtake an older one that is settling", "[streams]") {
+  const StreamFolders at;
+  const StreamingQuery query = at.watch(at.reader().option("settleTime", "1 hour").load(at.path("in")));
+  CHECK(at.seen(query).empty());
+  std::ofstream(at.path("in/1")) << "1\n";
+  fs::rename(at.folder.write("newer", "2\n"), at.path("in/2"));
+  CHECK_FALSE(query.process_all_available(200ms));
+  CHECK_FALSE(query.last_progress());
+  fs::last_write_time(at.path("in/1"), fs::file_time_type::clock::now() - 2h);
+  CHECK(at.seen(query) == Numbers{1, 2});
+}
+
+TEST_CASE("a file that is there at the start must settle too", "[streams]") {
+  const StreamFolders at;
+  std::ofstream(at.path("in/one")) << "1";
+  const StreamingQuery query = at.watch(at.reader().load(at.path("in")));
+  CHECK_FALSE(query.await_termination(200ms));
+  std::ofstream(at.path("in/one"), std::ios::app) << "2\n";
+  CHECK(at.seen(query) == Numbers{12});
+}
+
+TEST_CASE("a one-off trigger waits for a file to settle, and leaves one that keeps growing", "[streams]") {
+  const StreamFolders at;
+  const auto start = [&at](auto reader, streaming::Trigger trigger) {
+    return reader.load(at.path("in")).write_stream().format("noop").trigger(trigger).start();
+  };
+  std::ofstream(at.path("in/log")) << "1\n";
+  const StreamingQuery growing = start(at.reader().option("settleTime", "1 hour"), streaming::Trigger::available_now());
+  while (!growing.await_termination(20ms)) std::ofstream(at.path("in/log"), std::ios::app) << "1\n";
+  CHECK_FALSE(growing.last_progress());
+
+  fs::last_write_time(at.path("in/log"), fs::file_time_type::clock::now() - 1h);
+  std::ofstream(at.path("in/fresh")) << "2\n";
+  const StreamingQuery once = start(at.reader(), streaming::Trigger::once());
+  once.await_termination();
+  CHECK(once.last_progress()->input_rows == fs::file_size(at.path("in/log")) / 2 + 1);
+}
+
+TEST_CASE("a stream is grouped by the names of its files", "[streams]") {
+  const StreamFolders at;
+  at.place("1", "5\n5\n");
+  at.place("2", "5\n");
+  const auto counts =
+      at.reader().load(at.path("in")).group_by({sql::expr("bigint(right(input_file_name(), 1))")}).count();
+  counts.write_stream().output_mode("complete").format("memory").query_name("counts").start().process_all_available();
+  CHECK(sorted(at.session.table("counts").collect<Pair>()) == std::vector<Pair>{{1, 2}, {2, 1}});
+}
+
 TEST_CASE("a corrupt file fails the query, which goes on once it is removed", "[streams]") {
   const StreamFolders at;
   const std::string bytes = file_in(at, "parquet");

@@ -48,16 +48,16 @@ FileJudge::FileJudge(std::string format, const sql::SourceOptions& options)
       settle_seconds_(seconds_option(options, "settleTime")),
       longest_pause_seconds_(seconds_option(options, "longestPause")) {}
 
-double FileJudge::settle_seconds(const Arrival& arrival, Writers writers, Ending ending, bool hurried) const {
-  if (ending == Ending::sealed) return arrival.sighting == Sighting::closed && !hurried ? kTimeToRename : 0;
+double FileJudge::settle_seconds(const Arrival& arrival, Writers writers, Ending ending, Haste haste) const {
+  if (ending == Ending::sealed) return arrival.sighting == Sighting::closed && haste == Haste::none ? kTimeToRename : 0;
   if (settle_seconds_) return *settle_seconds_;
   if (writers == Writers::unknown) return kSettleIfUnseen;
-  if (arrival.was_there_at_start) return 0;
-  if (ending == Ending::doubtful) return hurried ? kSettleIfClosed : kSettleIfDoubtful;
-  return hurried ? 0 : kSettleIfClosed;
+  if (haste == Haste::sampling) return 0;
+  if (ending == Ending::doubtful) return haste == Haste::none ? kSettleIfDoubtful : kSettleIfClosed;
+  return haste == Haste::awaited ? 0 : kSettleIfClosed;
 }
 
-Verdict FileJudge::judge(Arrival& arrival, bool hurried) {
+Verdict FileJudge::judge(Arrival& arrival, Haste haste) {
   const std::string path = arrival.file.path;
   const io::Descriptor opened(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!opened.is_open() && (errno == ENOENT || errno == ESTALE)) return Verdict::gone;
@@ -69,7 +69,6 @@ Verdict FileJudge::judge(Arrival& arrival, bool hurried) {
   if (!S_ISREG(status.st_mode)) io::throw_file_error("read", path, "it is a pipe, a device or the like");
   if (const io::InputFile now = io::to_input_file(path, status); now != arrival.file) {
     arrival.file = now;
-    arrival.was_there_at_start = false;
     arrival.unchanged_since = Clock::now();
   }
   if (writers == Writers::some) return Verdict::unfinished;
@@ -86,7 +85,7 @@ Verdict FileJudge::judge(Arrival& arrival, bool hurried) {
   const double quiet = std::max(seconds_since(arrival.unchanged_since),
                                 static_cast<double>(microseconds_now() - arrival.file.modified_ns / 1000) / 1e6);
   if (ending != Ending::cut && ending != Ending::foreign)
-    return placed || quiet >= settle_seconds(arrival, writers, ending, hurried) ? Verdict::finished : Verdict::settling;
+    return placed || quiet >= settle_seconds(arrival, writers, ending, haste) ? Verdict::finished : Verdict::settling;
 
   if (ending == Ending::foreign && (writers == Writers::none || placed))
     fail_corrupt(path, fmt::format("it is not in the format {}", format_));

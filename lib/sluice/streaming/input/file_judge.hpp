@@ -16,11 +16,18 @@ enum class Verdict : std::uint8_t {
   gone,
 };
 
+/// How little time a file that is known to be closed gets, in which its writer may open it again.
+enum class Haste : std::uint8_t {
+  none,
+  one_off,   ///< the query ends once it has read what is there
+  awaited,   ///< the program waits for what it has just written
+  sampling,  ///< only the file's columns are wanted
+};
+
 /// A file that a stream has not read yet.
 struct Arrival {
   io::InputFile file;
   Sighting sighting;
-  bool was_there_at_start;
   /// For when the clock that dated it is ahead of this one.
   Clock::time_point unchanged_since = Clock::now();
   Clock::time_point next_look = {};
@@ -33,11 +40,11 @@ class FileJudge {
   FileJudge(std::string format, const sql::SourceOptions& options);
 
   /// Brings the file's size and time up to date. Throws SqlError for one that is corrupt.
-  [[nodiscard]] Verdict judge(Arrival& arrival, bool hurried);
+  [[nodiscard]] Verdict judge(Arrival& arrival, Haste haste);
   [[nodiscard]] bool expects_remote_writers() const { return remote_writers_; }
 
  private:
-  [[nodiscard]] double settle_seconds(const Arrival& arrival, Writers writers, Ending ending, bool hurried) const;
+  [[nodiscard]] double settle_seconds(const Arrival& arrival, Writers writers, Ending ending, Haste haste) const;
 
   std::string format_;
   bool remote_writers_;

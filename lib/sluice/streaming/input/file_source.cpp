@@ -101,11 +101,14 @@ class FileSource final : public Source {
 
   [[nodiscard]] std::optional<SharedBytes> offer(Demand demand) override {
     if (!frozen_) look(demand.hurried && (queue_.size() <= limits_.files || demand.everything));
-    Files files = choose(demand);
-    if (files.empty() && !frozen_ && demand.hurried) {
+    const Haste haste = frozen_ ? Haste::one_off : demand.hurried ? Haste::awaited : Haste::none;
+    Files files = choose(haste, demand.everything);
+    if (files.empty() && haste == Haste::awaited) {
       look(true);
-      files = choose(demand);
+      files = choose(haste, demand.everything);
     }
+    // There is only one batch, so it waits for all its files.
+    if (demand.everything && settling_) return std::nullopt;
     return files.empty() ? std::nullopt : std::optional(serial::to_bytes(files));
   }
 
@@ -139,6 +142,7 @@ class FileSource final : public Source {
   }
 
   [[nodiscard]] std::optional<std::string> unfinished() const override {
+    if (left_) return root_ + *left_ + " is still being written";
     for (const auto& [modified, name] : queue_)
       if (arrivals_.at(name).verdict == Verdict::unfinished) return root_ + name + " is still being written";
     return std::nullopt;
@@ -150,7 +154,7 @@ class FileSource final : public Source {
     limits_.files = kMostSampleFiles;
     Files files;
     if (finished) {
-      for (const io::InputFile& file : choose({})) files.push_back(absolute(file));
+      for (const io::InputFile& file : choose(Haste::sampling, false)) files.push_back(absolute(file));
     } else {
       for (const auto& [name, arrival] : arrivals_ | std::views::take(kMostSampleFiles)) files.push_back(arrival.file);
     }
@@ -174,7 +178,6 @@ class FileSource final : public Source {
 
   void look(bool thorough) {
     watch_.look(thorough, [this](const std::string& name, Sighting sighting) { notice(name, sighting); });
-    started_ = true;
   }
 
   void notice(const std::string& name, Sighting sighting) {
@@ -186,7 +189,7 @@ class FileSource final : public Source {
     forget(name);
     if (!file) return;
     if (!seen) {
-      arrivals_.emplace(name, Arrival{*file, sighting, !started_});
+      arrivals_.emplace(name, Arrival{*file, sighting});
       queue_.emplace(file->modified_ns, name);
     } else if (seen_.has_changed({name, file->size, file->modified_ns})) {
       sql::fail("FAILED_READ_FILE.NO_HINT",
@@ -201,30 +204,46 @@ class FileSource final : public Source {
     if (const auto entry = arrivals_.extract(name)) queue_.erase({entry.mapped().file.modified_ns, name});
   }
 
-  /// Looks at no more files than the batch needs.
-  Files choose(Demand demand) {
+  /// Looks at no more files than the batch needs. A file waits for older ones that only have to settle, as a watermark
+  /// would drop their rows if it overtook them.
+  Files choose(Haste haste, bool everything, bool afresh = false) {
     Files files;
     std::uint64_t bytes = 0;
     std::vector<Place> touched;
+    bool has_skipped = false;
     settling_ = false;
-    for (auto at = queue_.begin(); at != queue_.end() && (demand.everything || files.size() < limits_.files);) {
-      const std::string name = at->second;
+    for (auto at = queue_.begin(); at != queue_.end() && (everything || files.size() < limits_.files);) {
+      const auto [modified, name] = *at;
       Arrival& arrival = arrivals_.at(name);
-      if (demand.hurried || arrival.verdict == Verdict::finished || Clock::now() >= arrival.next_look) {
-        arrival.verdict = judge_.judge(arrival, demand.hurried);
+      if (afresh || haste != Haste::none || arrival.verdict == Verdict::finished || Clock::now() >= arrival.next_look) {
+        arrival.verdict = judge_.judge(arrival, haste);
         arrival.next_look = Clock::now() + kLookAgainAfter;
+      } else {
+        has_skipped = true;
       }
-      const Arrival judged = arrival;
-      if (judged.verdict == Verdict::gone)
+      const Verdict verdict = arrival.verdict;
+      const io::InputFile file{name, arrival.file.size, arrival.file.modified_ns};
+      const bool has_changed = file.modified_ns != modified;
+      // A query that is to end cannot wait for a writer that keeps coming back.
+      const bool is_left = frozen_ && has_changed && verdict == Verdict::settling;
+      if (is_left) left_ = name;
+      if (verdict == Verdict::gone || is_left) {
         arrivals_.erase(name);
-      else if (judged.file.modified_ns != at->first)
-        touched.emplace_back(judged.file.modified_ns, name);
-      at = judged.verdict == Verdict::gone || judged.file.modified_ns != at->first ? queue_.erase(at) : std::next(at);
-      settling_ |= judged.verdict == Verdict::settling;
-      if (judged.verdict != Verdict::finished) continue;
-      bytes += judged.file.size;
-      if (!demand.everything && !files.empty() && bytes > limits_.bytes) break;
-      files.push_back({name, judged.file.size, judged.file.modified_ns});
+        at = queue_.erase(at);
+        continue;
+      }
+      if (has_changed) touched.emplace_back(file.modified_ns, name);
+      at = has_changed ? queue_.erase(at) : std::next(at);
+      settling_ |= verdict == Verdict::settling;
+      if (verdict == Verdict::settling && !has_changed && !queue_.key_comp().latest_first) break;
+      if (verdict != Verdict::finished) continue;
+      if (has_skipped) {
+        queue_.insert_range(touched);
+        return choose(haste, everything, true);  // older files may have been finished first
+      }
+      bytes += file.size;
+      if (!everything && !files.empty() && bytes > limits_.bytes) break;
+      files.push_back(file);
     }
     queue_.insert_range(touched);
     return files;
@@ -238,8 +257,8 @@ class FileSource final : public Source {
   FolderWatch watch_;
   SeenFiles seen_;
   std::map<std::string, Arrival> arrivals_;
-  std::set<Place, ByAge> queue_;  // of the arrivals
-  bool started_ = false;
+  std::set<Place, ByAge> queue_;     // of the arrivals
+  std::optional<std::string> left_;  // one that changed after the freeze
   bool frozen_ = false;
   bool settling_ = false;
 };
