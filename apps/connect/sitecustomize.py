@@ -4,12 +4,35 @@ PySpark refuses a builder that names a master while SPARK_REMOTE is set, so this
 waits for the script to import PySpark, as a script may have things to do first.
 """
 
+import functools
 import importlib.util
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+try:
+    FIRST_FOLDER: Path | None = Path.cwd()
+except OSError:  # it has been removed, and the script may not mind
+    FIRST_FOLDER = None
+
+
+def warn_if_moved(builder_class: Any) -> None:  # noqa: ANN401
+    """A JVM would start in the folder of the first getOrCreate(), but the server has started already."""
+    get_or_create = builder_class.getOrCreate
+
+    @functools.wraps(get_or_create)
+    def first_call(builder: object) -> object:
+        builder_class.getOrCreate = get_or_create
+        if FIRST_FOLDER is not None and Path.cwd() != FIRST_FOLDER:
+            message = f"the script has changed its folder, but Sluice's relative paths still start from {FIRST_FOLDER}"
+            warnings.warn(message, stacklevel=2)
+        return get_or_create(builder)
+
+    builder_class.getOrCreate = first_call
 
 
 def forget_cluster(builder: Any) -> None:  # noqa: ANN401
@@ -41,6 +64,7 @@ class SessionFinder:
                 execute(module)
                 if module.__name__ == name:  # a zip file has one loader for many modules
                     module.SparkSession.Builder._validate_startup_urls = forget_cluster
+                    warn_if_moved(module.SparkSession.Builder)
 
             loader.exec_module = execute_and_adjust
         return spec

@@ -130,6 +130,18 @@ class Commands(Served):
         self.spark.sql("INSERT OVERWRITE ledger VALUES (7)")
         self.assertEqual(7, balance.first()[0])
 
+    def test_a_dataframe_that_replaces_its_own_view_is_applied_once(self):
+        self.spark.range(1, 2).createTempView("state")
+        for _ in range(3):
+            doubled = self.spark.sql("SELECT id * 2 AS id FROM state")
+            doubled.createOrReplaceTempView("state")
+        renamed = doubled.toDF("n")
+        renamed.createOrReplaceTempView("state")
+        self.assertEqual([8, 8, 8], [each.first()[0] for each in (doubled, renamed, self.spark.table("state"))])
+        later = self.spark.table("state").selectExpr("n + 1 AS m")
+        later.createOrReplaceTempView("STATE")
+        self.assertEqual([9, 9], [each.first()[0] for each in (later, self.spark.table("state"))])
+
     def test_caches(self):
         self.spark.range(5).createTempView("five")
         for clear in (self.spark.catalog.clearCache, lambda: self.spark.sql("CLEAR CACHE")):

@@ -75,6 +75,12 @@ class Scripts(unittest.TestCase):
             command, cwd=self.folder, env=environment, input=stdin, capture_output=True, text=True, timeout=120
         )
 
+    def test_a_script_that_changes_its_folder_is_warned(self):
+        start = "SparkSession.builder.getOrCreate()\n"
+        self.write("moves.py", f"import os\nfrom pyspark.sql import SparkSession\nos.chdir('/')\n{start}{start}")
+        errors = self.run_here("sluice", "run", "moves.py").stderr
+        self.assertEqual([("4", str(self.folder))], re.findall(r"moves.py:(\d+): .*still start from (.*)", errors))
+
     def test_a_script_for_a_jvm_runs_unchanged(self):
         self.write("job/script.py", UNCHANGED)
         self.write("job/beside.py")

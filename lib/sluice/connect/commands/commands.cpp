@@ -8,6 +8,7 @@
 #include "sluice/connect/commands/view_files.hpp"
 #include "sluice/connect/python/functions.hpp"
 #include "sluice/connect/streams/streams.hpp"
+#include "sluice/connect/translate/own_views.hpp"
 #include "sluice/connect/translate/translate.hpp"
 #include "sluice/sql/session/commands.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -22,8 +23,12 @@ void create_dataframe_view(ClientSession& session, Message create) {
               fmt::format("a temporary view is in no database, so `{}` cannot name one", create.text("name")));
   }
   using enum sql::statement::IfExists;
-  sql::create_view(*session.sql, name[0], frame_of(session, create["input"]).analyzed()->plan,
-                   create.flag("replace") ? replace : fail, create.flag("is_global"));
+  const auto define = [&](const sql::DataFrame& frame) {
+    sql::create_view(*session.sql, name[0], frame.analyzed()->plan, create.flag("replace") ? replace : fail,
+                     create.flag("is_global"));
+  };
+  if (create.flag("is_global")) return define(frame_of(session, create["input"]));
+  define_view_of(session, create["input"], sql::lower_case(name[0]), define);
 }
 
 [[noreturn]] void refuse_command(std::string_view kind) {

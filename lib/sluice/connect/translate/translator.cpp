@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <boost/scope/scope_exit.hpp>
 #include <ranges>
+#include <tuple>
 
 #include "sluice/base/hash.hpp"
 #include "sluice/connect/python/functions.hpp"
 #include "sluice/connect/streams/streams.hpp"
+#include "sluice/connect/translate/own_views.hpp"
 #include "sluice/sql/functions/function.hpp"
 #include "sluice/sql/types/error.hpp"
 
@@ -125,6 +127,18 @@ struct PlanConstants {
   bool may_vary = false;
 };
 
+/// By view, the analyses of the relations within its DataFrame that read what it has replaced.
+struct EarlierMeanings : std::map<std::string, std::map<Digest, sql::AnalyzedPtr>> {};
+
+/// Null if the relation means what its names do now.
+sql::AnalyzedPtr earlier_meaning(ClientSession& session, const Digest& identity) {
+  EarlierMeanings& views = session.part<EarlierMeanings>();
+  std::erase_if(views, [&session](const auto& view) { return !session.sql->existing({"", view.first}); });
+  for (const auto& meanings : views | std::views::values)
+    if (const auto found = meanings.find(identity); found != meanings.end()) return found->second;
+  return nullptr;
+}
+
 sql::DataFrame translate_root(ClientSession& session, Message relation, Translator& translator) {
   Translator* const outer = std::exchange(translator_at_work, &translator);
   if (outer == nullptr) session.sql->query_start = session.sql->config.environment().now;
@@ -194,7 +208,8 @@ Translated Translator::translate(Message relation, const Fingerprint& print) {
 // A relation that names a view, draws a seed or reads the clock is analyzed for each request. Where that gives what it
 // gave before, the earlier analysis stays, and so do those of the relations that were made of it.
 Recollection::Entry& Translator::analyze(Message relation, const Fingerprint& print, std::uint64_t stamp) {
-  const sql::AnalyzedPtr analyzed = build(relation).analyzed();
+  const sql::AnalyzedPtr earlier = earlier_meaning(session, print.identity);
+  const sql::AnalyzedPtr analyzed = earlier ? earlier : build(relation).analyzed();
   std::uint64_t version = mix(mix(recollection_.epoch(), stamp), analyzed->version);
   for (const Translated& input : consulted_) version = mix(version, input.version);
   PlanConstants constants(analyzed->plan, consulted_);
@@ -267,6 +282,34 @@ sql::DataFrame frame_of(ClientSession& session, Message relation) {
   // A filter or a sort may name a column that a projection below it dropped, and that a cache therefore lacks.
   Translator uncached(session, relation, false);
   return translate_root(session, relation, uncached);
+}
+
+void define_view_of(ClientSession& session, Message relation, const std::string& name,
+                    FunctionRef<void(const sql::DataFrame&)> define) {
+  const bool replaces = session.sql->find({name}).has_value();
+  define(frame_of(session, relation));
+  if (!replaces) return;
+  // All are looked up first, as each further analysis counts as a request, after which entries may go.
+  std::vector<std::tuple<Message, Digest, sql::AnalyzedPtr>> readers;
+  for (const auto& [raw, print] : fingerprints_of(relation)) {
+    const Message part(*raw);
+    if (!part.has("sql") && !part["read"].has("named_table")) continue;
+    if (!part["common"].has("plan_id")) continue;  // or a later one of the same text would be taken for it
+    if (const Recollection::Entry* const entry = session.part<Recollection>().find(print.identity))
+      readers.emplace_back(part, print.identity, entry->own.analyzed);
+  }
+  const auto has_changed = [&session](Message reader, const sql::Analyzed& before) {
+    try {
+      Translator translator(session, reader, false);
+      return translate_root(session, reader, translator).analyzed()->version != before.version;
+    } catch (const sql::SqlError&) {
+      return true;
+    }
+  };
+  std::map<Digest, sql::AnalyzedPtr> meanings;
+  for (const auto& [reader, identity, before] : readers)
+    if (earlier_meaning(session, identity) || has_changed(reader, *before)) meanings.emplace(identity, before);
+  session.part<EarlierMeanings>()[name] = std::move(meanings);
 }
 
 sql::syntax::ExpressionPtr expression_of(ClientSession& session, Message expression) {
