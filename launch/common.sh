@@ -128,7 +128,7 @@ parallel_jobs() {
 # configure_preset PRESET enters the environment and the checkout, and configures build/PRESET.
 configure_preset() {
   local preset=$1 options=() toolchain
-  [[ $preset != system ]] || export SLUICE_SYSTEM_PACKAGES=1
+  [[ $preset != system* ]] || export SLUICE_SYSTEM_PACKAGES=1
   enter_environment
   cd "$checkout" || exit
   # CMake's cache remembers the compiler and libraries that it found first.
