@@ -33,7 +33,7 @@ inline std::optional<std::string> advice_on(const CLI::App& app, const std::stri
   const std::string given = word.substr(0, word.find('='));
   std::vector<std::string> names;
   list_names(app, names);
-  if (std::ranges::find(names, given) != names.end()) return std::nullopt;
+  if (std::ranges::contains(names, given)) return std::nullopt;
   std::erase_if(names, [&](const std::string& name) { return name.starts_with('-') != given.starts_with('-'); });
   for (const sluice::SettingInfo& setting : sluice::all_settings()) {
     if (given != "--" + std::string(setting.name)) continue;

@@ -2,7 +2,8 @@
 # into the headers and templates that it shares with its neighbours, so this takes a third of the time. In return, a
 # name that is local to a file must not be that of another in its folder.
 function(sluice_unite target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # Relocatable, so that a clone in another folder hits the same cache entries.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
   # One file's local names would otherwise count as global to the next.
   target_compile_options(${target} PRIVATE -Wno-shadow "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wshadow=local;-Wno-subobject-linkage>")
   foreach(source IN LISTS ARGN)

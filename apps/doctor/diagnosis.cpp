@@ -69,9 +69,7 @@ std::optional<Finding> check_sharing(const Node& node) {
 /// For a job of several nodes.
 std::optional<Finding> check_network(const Node& node) {
   const std::string transports = sluice::variable("OMPI_MCA_btl").value_or("^");
-  const auto allows = [&](const char* name) {
-    return (transports.find(name) != std::string::npos) != transports.starts_with('^');
-  };
+  const auto allows = [&](const char* name) { return (transports.contains(name)) != transports.starts_with('^'); };
   if (!node.first->has_fast_network || sluice::variable("OMPI_MCA_pml") != "ob1" || allows("uct") || allows("ofi") ||
       allows("openib"))
     return std::nullopt;

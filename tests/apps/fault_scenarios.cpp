@@ -64,7 +64,7 @@ class Killer {
     void note(const Event& event) {
       if (const auto* stage = std::get_if<event::StageStarted>(&event.detail)) {
         const bool shuffled = !stage->name.starts_with("map_partitions") && !stage->name.starts_with("range");
-        phase = stage->name.find("save_as") != std::string::npos ? "write" : shuffled ? "exchange" : "map";
+        phase = stage->name.contains("save_as") ? "write" : shuffled ? "exchange" : "map";
       } else if (std::holds_alternative<event::ExchangeEnded>(event.detail) &&
                  phase.load() == std::string_view("exchange")) {
         phase = "reduce";

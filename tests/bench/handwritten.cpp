@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <cstdio>
@@ -156,7 +157,7 @@ std::int64_t sort(const std::string& folder) {
       [&](std::int64_t i) {
         std::uint64_t prefix = 0;
         std::memcpy(&prefix, data + 100 * i, 8);
-        return Entry{__builtin_bswap64(prefix), i};
+        return Entry{std::byteswap(prefix), i};
       },
       [](Entry e) { return e.first >> 56; });
   std::int64_t ordered = 0;

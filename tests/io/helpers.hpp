@@ -17,7 +17,7 @@ namespace sluice::test {
 
 using Strings = std::vector<std::string>;
 
-inline bool mentions(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
+inline bool mentions(const std::string& text, std::string_view part) { return text.contains(part); }
 
 inline std::string content_of(const std::filesystem::path& file) {
   std::ostringstream content;

@@ -10,7 +10,7 @@ namespace {
 thread_local SourceLine current_line;
 
 /// Operations call each other, and that is of no interest.
-bool is_in_api(std::string_view file) { return file.find("sluice/rdd/") != std::string_view::npos; }
+bool is_in_api(std::string_view file) { return file.contains("sluice/rdd/"); }
 
 }  // namespace
 

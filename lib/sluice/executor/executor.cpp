@@ -109,7 +109,7 @@ void Executor::let_gang_save(Clock::duration patience) {
 std::vector<SurvivingTask> Executor::keep_only_running_tasks() {
   std::vector<SurvivingTask> running = slots_.drop_queue();
   std::erase_if(stages_, [&running](const auto& entry) {
-    return std::ranges::find(running, entry.first, &SurvivingTask::stage) == running.end();
+    return !std::ranges::contains(running, entry.first, &SurvivingTask::stage);
   });
   return running;
 }

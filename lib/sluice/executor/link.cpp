@@ -157,7 +157,7 @@ Link::Survivor Link::take_stock() {
   const std::scoped_lock lock(mutex_);
   for (const report::TasksEnded& batch : held_reports_)
     for (const TaskReport& task : batch.tasks)
-      if (std::ranges::find(own.running, task.attempt_id, &SurvivingTask::attempt_id) == own.running.end())
+      if (!std::ranges::contains(own.running, task.attempt_id, &SurvivingTask::attempt_id))
         own.running.push_back({own.rank, task.stage, task.index, task.attempt_id, task.cores});
   return own;
 }

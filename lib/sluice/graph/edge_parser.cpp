@@ -184,7 +184,7 @@ std::optional<Edge<double>> EdgeParser::parse(std::string_view line) {
 std::optional<Edge<double>> EdgeParser::parse_in_full(std::string_view line) {
   if (!in_body_ && line.starts_with("%%MatrixMarket")) read_banner(line);
   line = without_comment(line);
-  const bool like_header = separator_ != ' ' && line.find(separator_) != std::string_view::npos;
+  const bool like_header = separator_ != ' ' && line.contains(separator_);
   const Fields fields = split(line, like_header ? separator_ : separator_of_edge(line));
   if (fields.empty()) return std::nullopt;
   if (!in_body_) {
@@ -198,7 +198,7 @@ std::optional<Edge<double>> EdgeParser::parse_in_full(std::string_view line) {
 
   const auto field = [&](std::size_t column, std::string_view name) {
     if (column < fields.size() && !fields[column].empty()) return fields[column];
-    const bool maybe_padded = column < fields.size() && line.find('\t') != std::string_view::npos;
+    const bool maybe_padded = column < fields.size() && line.contains('\t');
     throw BadLine(fmt::format("{} has no {}{}", shown(line), name,
                               maybe_padded ? "; each tab begins a cell, so line columns up with spaces" : ""));
   };

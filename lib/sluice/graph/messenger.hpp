@@ -84,7 +84,7 @@ class Messenger {
     const std::span<std::optional<M>> boxes = mirror_boxes_[thread];
     const std::span<bool> active_mirrors = active_mirrors_[thread].first(adjacency.mirrors());
     part.gather(states.active(), active_mirrors);
-    const bool any_source = active != Active::target && std::ranges::find(active_mirrors, true) != active_mirrors.end();
+    const bool any_source = active != Active::target && std::ranges::contains(active_mirrors, true);
 
     bool wrote_to_source = false;
     for (Index target = 0, edge = 0; edge < adjacency.edges(); edge = adjacency.first_edge[++target]) {

@@ -23,7 +23,7 @@ std::vector<std::string> environment_for(const Command& command) {
   std::vector<std::string> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
   for (const auto& [name, value] : command.environment) {
-    if (name.empty() || name.find('=') != std::string::npos) {
+    if (name.empty() || name.contains('=')) {
       throw UsageError(fmt::format("'{}' is not a name for an environment variable", name));
     }
     const std::string prefix = name + '=';

@@ -74,7 +74,7 @@ Hdf5Handle open_hdf5_file(const std::string& path) {
   if (file.is_valid()) return file;
 
   const std::string cause = hdf5_failure();
-  if (cause.find("signature not found") == std::string::npos) throw_file_error("open the HDF5 file", path, cause);
+  if (!cause.contains("signature not found")) throw_file_error("open the HDF5 file", path, cause);
   throw_file_error("read", path,
                    is_classic_netcdf(path)
                        ? "it is a classic NetCDF file, not an HDF5 file; convert it with nccopy -k nc4"

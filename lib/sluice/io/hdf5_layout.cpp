@@ -42,7 +42,7 @@ void encode_values(const RecordType& type, Source from, Target to, std::size_t c
   } else if (type.kind == Kind::string) {
     for (std::size_t i = 0; i < count; ++i) {
       const auto& text = *reinterpret_cast<const std::string*>(from[i]);
-      if (text.find('\0') != std::string::npos)
+      if (text.contains('\0'))
         throw UsageError(
             fmt::format("an HDF5 string ends at a zero byte, and one that starts with '{:.40}' has one; write it as a "
                         "vector of bytes",

@@ -138,7 +138,7 @@ void add_files(hid_t dataset, int depth, std::vector<InputFile>& files) {
     const std::string file_pattern = text_of(H5Pget_virtual_filename);
     const std::string name_pattern = text_of(H5Pget_virtual_dsetname);
     const Hdf5Handle mapped(hdf5_checked(H5Pget_virtual_vspace(creation.id(), i)));
-    const bool numbered = boost::erase_all_copy(file_pattern + name_pattern, "%%").find("%b") != std::string::npos;
+    const bool numbered = boost::erase_all_copy(file_pattern + name_pattern, "%%").contains("%b");
     for (std::uint64_t block = 0; block < (numbered ? blocks_in(mapped.id(), dataset) : 1); ++block) {
       const auto expand = [block](const std::string& pattern) {
         std::string name;

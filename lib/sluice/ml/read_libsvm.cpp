@@ -16,7 +16,7 @@ class LibsvmLine {
   /// Throws BadLine.
   void split(std::string_view line) {
     split_fields(line.substr(0, line.find('#')), Delimiter::blanks, fields_);
-    const bool is_labelled = !fields_.empty() && fields_.front().find(':') == std::string_view::npos;
+    const bool is_labelled = !fields_.empty() && !fields_.front().contains(':');
     label_ = is_labelled ? fields_.front() : std::string_view();
     entries_.clear();
     for (const std::string_view field : std::span(fields_).subspan(is_labelled ? 1 : 0)) {

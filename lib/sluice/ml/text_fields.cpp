@@ -54,7 +54,7 @@ void split_fields(std::string_view line, Delimiter delimiter, std::vector<std::s
 }
 
 std::optional<double> parse_number(std::string_view text, bool decimal_comma) {
-  if (decimal_comma && text.find('.') != std::string_view::npos) return std::nullopt;
+  if (decimal_comma && text.contains('.')) return std::nullopt;
   if (const auto plain = parse_all<double>(text)) return plain;
   std::string respelled(text);
   if (decimal_comma) std::ranges::replace(respelled, ',', '.');

@@ -87,7 +87,7 @@ void Catalog::note(int rank, std::span<const storage::CacheChange> changes) {
 }
 
 void Catalog::lose(std::span<const int> ranks) {
-  const auto is_lost = [ranks](int rank) { return std::ranges::find(ranks, rank) != ranks.end(); };
+  const auto is_lost = [ranks](int rank) { return std::ranges::contains(ranks, rank); };
   for (const auto& [id, dataset] : datasets_) {
     if (dataset->cache) {
       for (PartitionId partition = 0; partition < dataset->partitions; ++partition)

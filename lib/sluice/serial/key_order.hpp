@@ -1,5 +1,6 @@
 // The order of keys. As in Spark, NaN comes after every number, and -0.0 equals 0.0.
 #pragma once
+#include <bit>
 #include <climits>
 #include <compare>
 
@@ -148,7 +149,7 @@ class KeyDigit {
       std::memcpy(&word, first, 8);
     else
       std::memcpy(&word, first, rest);
-    put_leading(__builtin_bswap64(word), rest);
+    put_leading(std::byteswap(word), rest);
   }
 
   std::size_t skip_;
