@@ -26,9 +26,11 @@ class Unit:
 def read_units(build: Path) -> list[Unit]:
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
+        if entry["file"].endswith(".c"):  # it only embeds a file
+            continue
         source = Path(entry["file"])
         united = re.findall(r'^#include "(.*)"', source.read_text(), re.MULTILINE) if "Unity" in source.parts else []
-        if members := tuple(path for path in map(Path, united or [source]) if not path.is_relative_to(build)):
+        if members := tuple(path for path in map(CHECKOUT.joinpath, united or [source]) if not path.is_relative_to(build)):
             compiler, *words = shlex.split(entry["command"])
             flags = words[: words.index("-o")]
             # Warnings are the compiler's job.
@@ -52,7 +54,6 @@ def fingerprint(unit: Unit) -> str:
     rule = subprocess.run([unit.compiler, *unit.flags, "-MM", "-MG", unit.source], capture_output=True, text=True)
     names = re.findall(r"(?:\\ |[^\s\\])+", rule.stdout)[1:]
     files = [Path(__file__), CHECKOUT / ".clang-tidy", unit.source, *(Path(n.replace("\\ ", " ")) for n in names)]
-    files = [file for file in files if "Unity" not in file.parts]  # those spell out the checkout's path
     digest = hashlib.sha256(repr((sys.prefix, unit)).replace(str(CHECKOUT), "").encode())
     for file in files:
         digest.update(file.read_bytes() if file.exists() else b"missing")
