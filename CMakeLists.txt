@@ -9,7 +9,7 @@ option(SLUICE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_SLOW_TESTS "Also test large data and the documentation's examples" OFF)
 option(SLUICE_FETCH_TEST "Also test a project that fetches Sluice, which builds the library again" OFF)
 option(SLUICE_SQL "Build DataFrames and SQL, if their dependencies are found" ON)
-option(SLUICE_UNITY "Compile the core several files at a time: sooner, but every program then loads HDF5" OFF)
+option(SLUICE_UNITY "Compile all of the core several files at a time: sooner, but every program then loads HDF5" OFF)
 option(SLUICE_SANITIZERS "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(GNUInstallDirs)

@@ -56,9 +56,11 @@ target_link_libraries(sluice-library
 # A program that reads no HDF5 file then does not load HDF5.
 target_link_options(sluice-library INTERFACE LINKER:--as-needed)
 
-if(SLUICE_UNITY) # but not base/, or the command would load OpenMP
-  sluice_unite(sluice-library ${sources})
+# Never base/, or the command would load OpenMP. With io/ and rdd/, every program loads HDF5.
+if(NOT SLUICE_UNITY)
+  list(FILTER sources EXCLUDE REGEX "/sluice/(io|rdd|rdd/ops)/[^/]*$")
 endif()
+sluice_unite(sluice-library ${sources})
 if(SLUICE_SQL)
   add_subdirectory(sluice/sql)
 endif()

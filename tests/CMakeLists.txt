@@ -17,6 +17,7 @@ function(sluice_test_program name)
   add_executable(${name} ${sources} ${PROJECT_SOURCE_DIR}/tests/support/catch.hpp)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(${name} PRIVATE -O1) # compiling them takes longer than running them
   target_link_libraries(${name} PRIVATE
     Sluice::sluice sluice-private-dependencies Catch2::Catch2 nlohmann_json::nlohmann_json)
   add_dependencies(sluice-tests ${name})
@@ -63,6 +64,7 @@ endif()
 sluice_test_program(sluice-scenarios apps/*_scenarios.cpp support/scenario_main.cpp)
 sluice_test_program(sluice-simulation apps/simulation.cpp)
 sluice_test_program(sluice-scale scale/*.cpp)
+target_compile_options(sluice-scale PRIVATE -O3) # it is a benchmark too
 
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} apps/*_test.sh launch/*_test.sh lint/*_test.sh
   slurm/*_test.sh)

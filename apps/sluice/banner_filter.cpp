@@ -35,7 +35,7 @@ std::size_t erase_banners(std::string& text) {
     const std::size_t bottom = text.find(kRule, top + kRule.size());
     if (bottom == std::string::npos) return text.size() - top < kLongestBanner ? top : std::string::npos;
     const std::string_view body = std::string_view(text).substr(top, bottom - top);
-    if (std::ranges::any_of(kPhrases, [body](auto phrase) { return body.find(phrase) != std::string_view::npos; })) {
+    if (std::ranges::any_of(kPhrases, [body](auto phrase) { return body.contains(phrase); })) {
       text.erase(top, bottom + kRule.size() - top);
       top = text.find(kRule, top);
     } else {

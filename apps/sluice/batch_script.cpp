@@ -14,7 +14,7 @@ namespace {
 
 bool is_plain(std::string_view word) {
   return !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("%+,-./:=@_").find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) != 0 || std::string_view("%+,-./:=@_").contains(static_cast<char>(c));
   });
 }
 
@@ -61,8 +61,8 @@ std::uint64_t seconds_of_notice(const std::optional<std::string>& time) {
 std::optional<std::string> usual_error_file(const std::vector<SbatchOption>& options) {
   const std::string folder = std::filesystem::absolute(find_option(options, "chdir").value_or("."));
   const std::string name = find_option(options, "array") ? "slurm-%A_%a.err" : "slurm-%j.err";
-  if (folder.find('\\') != std::string::npos) return std::nullopt;
-  return folder.find('%') == std::string::npos ? name : boost::replace_all_copy(folder, "%", "%%") + '/' + name;
+  if (folder.contains('\\')) return std::nullopt;
+  return !folder.contains('%') ? name : boost::replace_all_copy(folder, "%", "%%") + '/' + name;
 }
 
 }  // namespace

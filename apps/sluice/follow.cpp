@@ -52,8 +52,7 @@ class Follower {
     const Answer answer = ask(query);
     const std::vector<JobRecord> records = parse_jobs(answer.output);
     if (records.empty()) {
-      if (answer.errors.find("Invalid job id") == std::string::npos && Clock::now() - heard_ < kControllerPatience)
-        return false;
+      if (!answer.errors.contains("Invalid job id") && Clock::now() - heard_ < kControllerPatience) return false;
       copy_news();
       throw Error(fmt::format("lost track of job {0}: {1}; `sacct -j {0}` shows how it ended", job_.id, answer.errors));
     }
@@ -93,7 +92,7 @@ class Follower {
     for (const auto& [id, member] : members_) {
       std::error_code ignored;
       const bool unseen = !std::filesystem::exists(member.output, ignored);
-      const bool unexpanded = member.output.find('%') != std::string::npos;
+      const bool unexpanded = member.output.contains('%');
       if (unseen && unexpanded)
         notify(fmt::format("--wait cannot follow this pattern; the output of job {} is in {}", id, member.output));
       if (member.state == "COMPLETED") continue;

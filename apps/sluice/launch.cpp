@@ -62,7 +62,7 @@ bool has_crashed(const Ending& ending, const JobStatus& job) {
     return false;
   // A rank whose stack has overflowed cannot say so itself.
   constexpr std::array kCrashes{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-  return job.faulted || std::ranges::find(kCrashes, ending.status - kSignalStatusBase) != kCrashes.end();
+  return job.faulted || std::ranges::contains(kCrashes, ending.status - kSignalStatusBase);
 }
 
 bool is_death_by_stop_signal(int status) {

@@ -116,7 +116,7 @@ void export_mpi_settings() {
 void withdraw_mpi_settings() {
   const std::vector<std::string> exported = items_of(kExportedVariable);
   for (const auto& [name, value] : kOnOneMachine)
-    if (variable(name) == value && std::ranges::find(exported, name) != exported.end()) ::unsetenv(name);
+    if (variable(name) == value && std::ranges::contains(exported, name)) ::unsetenv(name);
   ::unsetenv(kExportedVariable);
 }
 

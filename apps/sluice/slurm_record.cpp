@@ -47,7 +47,7 @@ std::string slurm_field(std::string_view record, std::string_view name) {
 bool JobRecord::has_ended() const {
   constexpr std::array kFinal{"COMPLETED", "FAILED",    "CANCELLED", "TIMEOUT",      "NODE_FAIL",
                               "PREEMPTED", "BOOT_FAIL", "DEADLINE",  "OUT_OF_MEMORY"};
-  return std::ranges::find(kFinal, state) != kFinal.end();
+  return std::ranges::contains(kFinal, state);
 }
 
 std::vector<JobRecord> parse_jobs(std::string_view text) {

@@ -24,7 +24,7 @@ Kind kind_of(const fs::path& program) {
     const ipc::mapped_region mapped(ipc::file_mapping(program.c_str(), ipc::read_only), ipc::read_only);
     const std::string_view bytes(static_cast<const char*>(mapped.get_address()), mapped.get_size());
     if (bytes.starts_with("#!")) return Kind::script;
-    return bytes.find(kStatusFileVariable) != std::string_view::npos ? Kind::sluice_program : Kind::other;
+    return bytes.contains(kStatusFileVariable) ? Kind::sluice_program : Kind::other;
   } catch (const ipc::interprocess_exception&) {
     return Kind::other;  // it is empty, or may be run but not read
   }

@@ -25,8 +25,7 @@ int obstacle_to_executing(const std::string& path) {
 }
 
 std::string explain(const std::string& program, int error_number) {
-  if (error_number != ENOENT || program.find('/') != std::string::npos)
-    return std::generic_category().message(error_number);
+  if (error_number != ENOENT || program.contains('/')) return std::generic_category().message(error_number);
   if (obstacle_to_executing(program) == 0) return fmt::format("not found on PATH; did you mean ./{}?", program);
   return "not found on PATH";
 }
@@ -61,7 +60,7 @@ void set_variable(const std::string& name, const std::string& value) {
 }
 
 std::string find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) {
+  if (name.contains('/')) {
     if (const int obstacle = obstacle_to_executing(name); obstacle != 0) throw CannotRun(name, obstacle);
     return name;
   }

@@ -90,7 +90,7 @@ void Runner::add_table(const std::string& binding) {
                       .temporary = true,
                       .definition = {.format = spec.format, .options = spec.options, .location = spec.paths.front()}});
   } catch (const SqlError& error) {
-    if (error.message().find("the option") == std::string::npos) throw;
+    if (!error.message().contains("the option")) throw;
     fail(error.error_class(), error.message() + " For options, replace --table with CREATE TEMPORARY VIEW name USING " +
                                   spec.format + " OPTIONS (path '...', ...).");
   }

@@ -18,6 +18,4 @@ add_library(sluice-monitor STATIC ${sources})
 target_include_directories(sluice-monitor PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sluice-monitor PUBLIC sluice-base PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(sluice-monitor PRIVATE -O1) # nothing here is hot, and Beast compiles much sooner
-if(SLUICE_UNITY)
-  sluice_unite(sluice-monitor ${sources})
-endif()
+sluice_unite(sluice-monitor ${sources})

@@ -234,7 +234,7 @@ ExprPtr Binder::bind_subscript(const syntax::Expression& expression) {
 
 void Binder::note_outer(const ExprPtr& expr) { add_columns_of(expr, outer_columns_); }
 
-bool Binder::is_outer(ColumnId id) const { return std::ranges::find(outer_columns_, id) != outer_columns_.end(); }
+bool Binder::is_outer(ColumnId id) const { return std::ranges::contains(outer_columns_, id); }
 
 bool Binder::reads_aggregate(const ExprPtr& expr) const {
   std::vector<Attribute> results;

@@ -295,7 +295,7 @@ ExprPtr Binder::bind_aggregate(const Function& function, const syntax::Expressio
   }
 
   for (const ExprPtr& parameter : lambda_parameters_)
-    if (std::ranges::find(read, parameter->id) != read.end()) refuse("an aggregate function of a lambda's parameter");
+    if (std::ranges::contains(read, parameter->id)) refuse("an aggregate function of a lambda's parameter");
 
   // An aggregate of outer columns alone belongs to the outer query's HAVING.
   const auto outer_count =

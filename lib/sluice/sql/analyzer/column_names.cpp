@@ -22,7 +22,7 @@ using syntax::Expression;
 using syntax::Names;
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
+  return std::ranges::contains(names, name);
 }
 
 std::string spell_literal(const expr::Literal& literal, const Environment& environment = {}) {

@@ -12,7 +12,7 @@ namespace {
 
 bool commutes(const Expr& call) {
   constexpr auto kNames = std::to_array<std::string_view>({"+", "*", "=", "<=>", "!=", "and", "or", "&", "|", "^"});
-  return call.kind == Expr::Kind::call && std::ranges::find(kNames, call.name) != kNames.end();
+  return call.kind == Expr::Kind::call && std::ranges::contains(kNames, call.name);
 }
 
 /// Of a whole chain such as a + (b + c), if the operator is associative.

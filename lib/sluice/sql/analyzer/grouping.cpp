@@ -57,7 +57,7 @@ PlanPtr expand_sets(std::vector<NamedExpr>& keys, const Attribute& id, const Gro
     Exprs& projection = expand.projections.emplace_back(references_to(input->output));
     std::uint64_t mask = 0;
     for (std::size_t i = 0; i < count; ++i) {
-      const bool absent = std::ranges::find(set, i) == set.end();
+      const bool absent = !std::ranges::contains(set, i);
       mask = mask << 1U | (absent ? 1U : 0U);
       projection.push_back(absent ? literal(values[i]->type, {}) : values[i]);
     }
@@ -183,7 +183,7 @@ ExprPtr Regrouper::subquery(const ExprPtr& expr) const {
     fail("SCALAR_SUBQUERY_IS_IN_GROUP_BY_OR_AGGREGATE_FUNCTION",
          "a correlated scalar subquery in an aggregation must be in GROUP BY, or in an aggregate function");
   const auto regroup = [&](const ExprPtr& part) {
-    return part->is_column() && std::ranges::find(outer, part->id) != outer.end() ? (*this)(part) : part;
+    return part->is_column() && std::ranges::contains(outer, part->id) ? (*this)(part) : part;
   };
   Expr changed = *expr;
   changed.query = rewrite_plan(expr->query, [&regroup](const PlanPtr& plan) {

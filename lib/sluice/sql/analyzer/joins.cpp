@@ -60,8 +60,7 @@ KeyPairs shared_columns(const rel::Join& join, const Scope& left, const Scope& r
   // As in Spark, a natural join pairs only names of the same case.
   for (std::size_t i = 0; join.natural && i < left.columns.size(); ++i) {
     const std::string& name = left.columns[i].name();
-    if (position_named(left, name) == i &&
-        std::ranges::find(right.columns, name, &Binding::name) != right.columns.end())
+    if (position_named(left, name) == i && std::ranges::contains(right.columns, name, &Binding::name))
       pairs.emplace_back(i, position_in(right, name, "right"));
   }
   return pairs;

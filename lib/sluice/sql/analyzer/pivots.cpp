@@ -16,8 +16,7 @@ std::vector<Term> other_columns(const Analyzed& input, const Exprs& exprs) {
   for (const ExprPtr& expr : exprs) add_columns_of(expr, read);
   std::vector<Term> others;
   for (const Binding& binding : input.scope->columns)
-    if (std::ranges::find(read, binding.column->id) == read.end())
-      others.push_back({binding.column, binding.name(), &binding});
+    if (!std::ranges::contains(read, binding.column->id)) others.push_back({binding.column, binding.name(), &binding});
   return others;
 }
 

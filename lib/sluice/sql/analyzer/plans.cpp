@@ -45,7 +45,7 @@ bool holds_map(const Type& type) {
 }
 
 bool has_column(std::span<const Attribute> attributes, ColumnId id) {
-  return std::ranges::find(attributes, id, &Attribute::id) != attributes.end();
+  return std::ranges::contains(attributes, id, &Attribute::id);
 }
 
 Attribute renewed(const Attribute& attribute) {

@@ -54,9 +54,7 @@ class alignas(8) Text {
     return a.head() == b.head() && (a.tail() == b.tail() || (!a.is_inline() && a.view() == b.view()));
   }
   friend std::strong_ordering operator<=>(const Text& a, const Text& b) {
-    const auto prefix = [](const Text& text) {
-      return __builtin_bswap32(static_cast<std::uint32_t>(text.head() >> 32U));
-    };
+    const auto prefix = [](const Text& text) { return std::byteswap(static_cast<std::uint32_t>(text.head() >> 32U)); };
     return prefix(a) != prefix(b) ? prefix(a) <=> prefix(b) : a.view() <=> b.view();
   }
 

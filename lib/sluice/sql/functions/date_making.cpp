@@ -37,8 +37,7 @@ ExprPtr bind_time_literal(CallSite& site) {
   const std::string_view text = given.is_null() ? "" : trim_blanks(given.text());
   const auto micros =
       parse_timestamp_ntz(fmt::format("1970-01-01T{}", text.substr(text.starts_with('T') ? 1 : 0)), false);
-  if (!micros || text.find(':') == std::string_view::npos)
-    fail("INVALID_TYPED_LITERAL", fmt::format("'{}' is not a valid TIME", text));
+  if (!micros || !text.contains(':')) fail("INVALID_TYPED_LITERAL", fmt::format("'{}' is not a valid TIME", text));
   return make_call("time_literal", TypeId::day_time, {literal(TypeId::day_time, Value::of_integer(*micros))});
 }
 

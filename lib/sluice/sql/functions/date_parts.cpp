@@ -19,8 +19,7 @@ int64_t thursday_of_week(int64_t days) { return days - weekday_of(days) + 3; }
 
 /// Whether `word` is one of `words`, which have spaces around them.
 bool is_listed(std::string_view words, std::string_view word) {
-  return word.find(' ') == std::string_view::npos &&
-         words.find(fmt::format(" {} ", lower_case(word))) != std::string_view::npos;
+  return !word.contains(' ') && words.contains(fmt::format(" {} ", lower_case(word)));
 }
 
 struct Extraction {

@@ -111,8 +111,7 @@ bool JsonTape::read_string() {
     }
     if (rest_[at] != '\\') continue;
     ++at;
-    if (at == rest_.size() || (kEscapes.find(rest_[at]) == std::string_view::npos && !code_unit(rest_.substr(at - 1))))
-      return false;
+    if (at == rest_.size() || (!kEscapes.contains(rest_[at]) && !code_unit(rest_.substr(at - 1)))) return false;
   }
   return false;
 }
@@ -125,7 +124,7 @@ bool JsonTape::read_scalar() {
   }
   std::size_t at = 0;
   const auto takes = [&](std::string_view any) {
-    const bool found = at < rest_.size() && any.find(rest_[at]) != std::string_view::npos;
+    const bool found = at < rest_.size() && any.contains(rest_[at]);
     at += found ? 1 : 0;
     return found;
   };
@@ -148,7 +147,7 @@ bool JsonTape::read_scalar() {
 
 std::string_view JsonTape::text(Node node) {
   std::string_view rest = tokens_[node].text;
-  if (rest.find('\\') == std::string_view::npos) return rest;
+  if (!rest.contains('\\')) return rest;
   unescaped_.clear();
   for (std::size_t at = rest.find('\\'); at != std::string_view::npos; at = rest.find('\\')) {
     unescaped_ += rest.substr(0, at);

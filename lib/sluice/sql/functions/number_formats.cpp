@@ -106,7 +106,7 @@ Layout layout_of(std::string_view pattern) {
   if (pattern.find_first_of("%;'E\xc2\xe2") != std::string_view::npos ||
       digits.find_first_not_of("#0,.") != std::string_view::npos ||
       fraction.find_first_of(",.") != std::string_view::npos || digits.ends_with('.') || whole.ends_with(',') ||
-      whole.find('#', whole.find('0')) != std::string_view::npos || fraction.find("#0") != std::string_view::npos)
+      whole.find('#', whole.find('0')) != std::string_view::npos || fraction.contains("#0"))
     refuse_pattern();
   const auto zeros = [](std::string_view part) { return static_cast<std::size_t>(std::ranges::count(part, '0')); };
   const std::size_t comma = whole.rfind(',');

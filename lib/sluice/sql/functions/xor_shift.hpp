@@ -17,7 +17,7 @@ class XorShift {
  public:
   explicit XorShift(std::uint64_t seed) {
     constexpr std::uint32_t kFirstSeed = 0x3c074a61;
-    const auto big_endian = std::bit_cast<std::array<char, sizeof seed>>(__builtin_bswap64(seed));
+    const auto big_endian = std::bit_cast<std::array<char, sizeof seed>>(std::byteswap(seed));
     const std::string_view bytes(big_endian.data(), big_endian.size());
     const std::uint32_t low = murmur3(bytes, kFirstSeed);
     state_ = std::uint64_t{murmur3(bytes, low)} << 32U | low;

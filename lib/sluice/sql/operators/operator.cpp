@@ -25,7 +25,7 @@ SortColumns ascending(const ColumnIds& ids) {
 }
 
 bool has_column(std::span<const Attribute> columns, ColumnId id) {
-  return std::ranges::find(columns, id, &Attribute::id) != columns.end();
+  return std::ranges::contains(columns, id, &Attribute::id);
 }
 
 std::size_t position_in(std::span<const Attribute> columns, ColumnId id) {

@@ -1,6 +1,7 @@
 #include "sluice/sql/operators/row_order.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "sluice/base/radix_sort.hpp"
 #include "sluice/sql/columns/compare.hpp"
@@ -28,7 +29,7 @@ std::uint64_t digit_of(const T& value, std::size_t depth) {
     else
       for (std::size_t i = 0; i < rest.size(); ++i)
         bytes |= std::uint64_t{static_cast<std::uint8_t>(rest[i])} << (8 * i);
-    return (__builtin_bswap64(bytes) & ~std::uint64_t{0xFF}) | std::min(rest.size(), kDigitBytes + 1);
+    return (std::byteswap(bytes) & ~std::uint64_t{0xFF}) | std::min(rest.size(), kDigitBytes + 1);
   } else if constexpr (std::is_floating_point_v<T>) {
     const auto bits = std::bit_cast<std::uint64_t>(canonical<double>(value));
     return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;

@@ -180,8 +180,7 @@ ExpressionPtr function_call(Cursor& in, const Name& name, std::size_t start) {
   Expressions args;
   in.expect("(");
   if (in.at_any({"DISTINCT", "ALL"}) && !in.at_any({")", ",", "."}, 1)) function.distinct = in.take().is("DISTINCT");
-  if (!in.at(")"))
-    args = in.list(function.name.find("make_timestamp") == std::string::npos ? argument : timestamp_field);
+  if (!in.at(")")) args = in.list(!function.name.contains("make_timestamp") ? argument : timestamp_field);
   if (function.name == "first" || function.name == "last" || function.name == "any_value") null_treatment(in, function);
   in.expect(")");
   if (in.accept("WITHIN GROUP")) {

@@ -36,7 +36,7 @@ TypedValue real(std::string_view text, TypeId type) {
   if (const auto number = read<Real>(text)) return {type, Value::of_real(*number)};
   // One that is too small is zero, and only one that is too large is an error.
   const auto wide = read<long double>(text);
-  if (wide ? *wide > 1 || *wide < -1 : text.find("E-") == std::string_view::npos) fail_range(text, type);
+  if (wide ? *wide > 1 || *wide < -1 : !text.contains("E-")) fail_range(text, type);
   return {type, Value::of_real(text[0] == '-' ? -0.0 : 0.0)};
 }
 
@@ -72,8 +72,8 @@ TypedValue number(std::string_view text) {
   if (text.ends_with('L')) return integer<std::int64_t>(bare, TypeId::int64);
   if (text.ends_with('F')) return real<float>(bare, TypeId::float32);
   if (text.ends_with('D')) return real<double>(bare, TypeId::float64);
-  if (text.find('E') != std::string_view::npos) return real<double>(text, TypeId::float64);
-  const auto whole = text.find('.') == std::string_view::npos ? read<std::int64_t>(text) : std::nullopt;
+  if (text.contains('E')) return real<double>(text, TypeId::float64);
+  const auto whole = !text.contains('.') ? read<std::int64_t>(text) : std::nullopt;
   if (!whole) return decimal(text);
   return {std::in_range<std::int32_t>(*whole) ? TypeId::int32 : TypeId::int64, Value::of_integer(*whole)};
 }
@@ -111,7 +111,7 @@ bool at_interval_part(const Cursor& in, std::size_t ahead) {
   if (unit.ends_with('S')) unit.remove_suffix(1);
   const Keywords units{"YEAR",   "MONTH",  "WEEK",        "DAY",         "HOUR",
                        "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND", "NANOSECOND"};
-  return in.peek(ahead + 1).kind == Token::Kind::word && std::ranges::find(units, unit) != units.end();
+  return in.peek(ahead + 1).kind == Token::Kind::word && std::ranges::contains(units, unit);
 }
 
 TypedValue interval(Cursor& in) {

@@ -17,8 +17,7 @@ void add_conjuncts(const ExprPtr& condition, Exprs& terms) {
 
 void add_free_columns(const Expr& expr, std::vector<ColumnId>& bound, std::vector<ColumnId>& ids) {
   if (expr.is_column()) {
-    if (std::ranges::find(ids, expr.id) == ids.end() && std::ranges::find(bound, expr.id) == bound.end())
-      ids.push_back(expr.id);
+    if (!std::ranges::contains(ids, expr.id) && !std::ranges::contains(bound, expr.id)) ids.push_back(expr.id);
     return;
   }
   const std::size_t outside = bound.size();
@@ -95,7 +94,7 @@ bool reads_only(const ExprPtr& expr, std::span<const Attribute> attributes) {
   std::vector<ColumnId> ids;
   add_columns_of(expr, ids);
   return std::ranges::all_of(
-      ids, [attributes](ColumnId id) { return std::ranges::find(attributes, id, &Attribute::id) != attributes.end(); });
+      ids, [attributes](ColumnId id) { return std::ranges::contains(attributes, id, &Attribute::id); });
 }
 
 bool same_expr(const Expr& a, const Expr& b) {

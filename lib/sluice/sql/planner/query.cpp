@@ -37,9 +37,7 @@ void add_costs(const PlanPtr& plan, unsigned depth, Estimator& estimator, std::v
 
 /// A string of just a time of day is read as that time today. All else that tells the time is a literal by now.
 bool may_read_clock(const Plan& plan) {
-  const auto mentions = [](const ExprPtr& expr, std::string_view type) {
-    return expr->type.name().find(type) != std::string::npos;
-  };
+  const auto mentions = [](const ExprPtr& expr, std::string_view type) { return expr->type.name().contains(type); };
   bool found = std::ranges::any_of(plan.inputs, [](const PlanPtr& input) { return may_read_clock(*input); });
   for_each_expr(plan.node, [&](const ExprPtr& whole) {
     for_each_node(whole, [&](const ExprPtr& expr) {

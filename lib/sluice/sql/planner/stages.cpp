@@ -26,7 +26,7 @@ std::string name_of(const Flow& flow) {
     if (node->stage != flow.stage && node != flow.shown.get()) break;
     const std::string_view word = std::string_view(node->text).substr(0, node->text.find_first_of(" ("));
     const bool is_minor = word == "Project" || word == "Exchange" || word.ends_with("ShuffleRead");
-    if (!is_minor && std::ranges::find(words, word) == words.end()) words.push_back(word);
+    if (!is_minor && !std::ranges::contains(words, word)) words.push_back(word);
   }
   return words.empty() ? "Project" : fmt::to_string(fmt::join(words.rbegin(), words.rend(), "+"));
 }
@@ -42,7 +42,7 @@ std::string describe(const op::Exchange& exchange, const Attributes& columns) {
 }  // namespace
 
 bool Flow::is_clustered_by(const ColumnIds& keys) const {
-  const auto is_key = [&keys](ColumnId id) { return std::ranges::find(keys, id) != keys.end(); };
+  const auto is_key = [&keys](ColumnId id) { return std::ranges::contains(keys, id); };
   return spec.partitions == 1 || (!clustered.empty() && std::ranges::all_of(clustered, is_key));
 }
 

@@ -212,7 +212,7 @@ syntax::Names partitions_of(const SessionState& session, const TableRecord& tabl
   std::set<std::string> found;
   for (const io::InputFile& file : session.files_of(table)) {
     std::string folder = fs::path(file.path).parent_path().lexically_relative(root);
-    if (folder.find('=') != std::string::npos) found.insert(std::move(folder));
+    if (folder.contains('=')) found.insert(std::move(folder));
   }
   return {found.begin(), found.end()};
 }

@@ -2,6 +2,7 @@
 
 #include <parquet/schema.h>
 
+#include <bit>
 #include <cmath>
 #include <stdexcept>
 
@@ -24,13 +25,13 @@ To number(const std::uint8_t* bytes, std::size_t /*width*/) {
 }
 
 std::int64_t short_big_endian(const std::uint8_t* bytes, std::size_t width) {
-  return static_cast<std::int64_t>(__builtin_bswap64(load_unaligned<std::uint64_t>(bytes))) >> (64 - 8 * width);
+  return static_cast<std::int64_t>(std::byteswap(load_unaligned<std::uint64_t>(bytes))) >> (64 - 8 * width);
 }
 
 template <class To>
 To long_big_endian(const std::uint8_t* bytes, std::size_t width) {
-  const UInt128 high = __builtin_bswap64(load_unaligned<std::uint64_t>(bytes));
-  const auto whole = static_cast<Int128>(high << 64U | __builtin_bswap64(load_unaligned<std::uint64_t>(bytes + 8)));
+  const UInt128 high = std::byteswap(load_unaligned<std::uint64_t>(bytes));
+  const auto whole = static_cast<Int128>(high << 64U | std::byteswap(load_unaligned<std::uint64_t>(bytes + 8)));
   return static_cast<To>(whole >> (128 - 8 * width));
 }
 

@@ -119,7 +119,7 @@ void require_binary_collation(const std::string& collation) {
 }
 
 Schema with_recorded_json(const Schema& stored, std::string_view json) {
-  if (json.find("\"interval ") == std::string_view::npos) return stored;
+  if (!json.contains("\"interval ")) return stored;
   try {
     const Type row = with_recorded(Type::structure(stored), Json::parse(json));
     return {row.fields().begin(), row.fields().end()};

@@ -27,7 +27,7 @@ std::string escape(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    if (byte < ' ' || byte == 0x7F || std::string_view("\"#%'*/:=?\\{[]^").find(c) != std::string_view::npos)
+    if (byte < ' ' || byte == 0x7F || std::string_view("\"#%'*/:=?\\{[]^").contains(c))
       escaped += fmt::format("%{:02X}", byte);
     else
       escaped += c;

@@ -161,7 +161,7 @@ std::optional<std::string> claim_write(scheduler::RunFolder* run, const fs::path
   if (const auto entry = run->read(name, "the table " + path.native()); entry && fs::is_directory(path)) {
     const auto earlier = serial::from_bytes<std::string>(entry->body);
     const auto is_earlier = [&earlier](const fs::directory_entry& file) {
-      return file.path().filename().native().find(earlier) != std::string::npos;
+      return file.path().filename().native().contains(earlier);
     };
     // Rows are never appended twice, whatever has changed since.
     if (std::any_of(fs::recursive_directory_iterator(path), {}, is_earlier) &&

@@ -135,7 +135,7 @@ struct Parser {
   bool zone_id() {
     constexpr std::size_t kLongestId = 40;
     for (zone = in.rest.substr(0, kLongestId); !zone.empty(); zone.remove_suffix(1)) {
-      const std::size_t sign = zone.find('/') == std::string_view::npos ? zone.find_first_of("+-") : zone.size();
+      const std::size_t sign = !zone.contains('/') ? zone.find_first_of("+-") : zone.size();
       const bool is_abridged = sign < zone.size() && (zone.size() < sign + 6 || zone[sign + 3] != ':');
       if (!is_abridged && TimeZone::find(zone)) return in.take(zone);
     }

@@ -17,12 +17,12 @@ using Element = DatetimePattern::Element;
 constexpr std::size_t kManyDigits = 18;
 constexpr std::size_t kDeepestSection = 32;
 
-bool is_among(char letter, std::string_view letters) { return letters.find(letter) != std::string_view::npos; }
+bool is_among(char letter, std::string_view letters) { return letters.contains(letter); }
 
 /// Spark's class for a bad pattern depends on whether Spark 2 took it.
 [[noreturn]] void fail_pattern(std::string_view pattern, const std::string& why) {
   bool quoted = false;
-  bool was_valid = pattern.find("XXXX") == std::string_view::npos;
+  bool was_valid = !pattern.contains("XXXX");
   for (const char c : pattern) {
     quoted ^= c == '\'';
     was_valid &= quoted || !is_ascii_letter(c) || is_among(c, "GyMdkHmsSEDFwWahKzZYuXL");

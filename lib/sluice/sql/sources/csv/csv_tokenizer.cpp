@@ -159,7 +159,7 @@ CsvDialect::CsvDialect(const SourceOptions& options)
       trims_end(options.flag("ignoreTrailingWhiteSpace")),
       null_text(options.text("nullValue")),
       empty_text(options.text("emptyValue")) {
-  if (quote != 0 && separator.find(quote) != std::string::npos) fail_option("sep", separator, "other than the quote");
+  if (quote != 0 && separator.contains(quote)) fail_option("sep", separator, "other than the quote");
 }
 
 std::size_t CsvTokenizer::tokenize(std::string_view text, std::size_t from, std::size_t limit, bool is_last,

@@ -88,8 +88,7 @@ void CsvFormatter::add_field(std::string& out, std::string_view text, bool is_te
     out += empty_text_;
     return;
   }
-  const bool is_formula =
-      escapes_formulas_ && is_text && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos;
+  const bool is_formula = escapes_formulas_ && is_text && std::string_view("=+-@\t\r").contains(text[0]);
   const bool is_special = std::ranges::any_of(text, [this](unsigned char c) { return needs_quotes_[c]; });
   if (dialect_.quote == 0 && is_special) fail_option("quote", "", "set, as a value has a separator or a line break");
   // Unquoted, it might be read as a comment or a blank line.

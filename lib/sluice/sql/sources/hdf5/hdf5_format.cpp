@@ -271,7 +271,7 @@ class Hdf5Format final : public FileFormat {
     const bool as_group = writing && SinkOptions(options_).as_group;
     for (const Field& field : schema) {
       if (!fits_hdf5(field.type)) fail_column_type("HDF5", field);
-      if (as_group && field.name.find('/') != std::string::npos)
+      if (as_group && field.name.contains('/'))
         fail("INVALID_COLUMN_NAME_AS_PATH", fmt::format("`{}` cannot be the name of an HDF5 dataset.", field.name));
     }
     schema_ = schema;

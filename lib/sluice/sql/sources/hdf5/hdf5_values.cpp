@@ -82,7 +82,7 @@ void encode_array(const io::RecordType& record, const Vector& elements, ListEntr
 }
 
 void encode_string(std::string_view text, std::byte* to, std::pmr::memory_resource& heap) {
-  if (text.find('\0') != std::string_view::npos) throw io::Hdf5Error("a string has a zero byte, at which HDF5's end");
+  if (text.contains('\0')) throw io::Hdf5Error("a string has a zero byte, at which HDF5's end");
   char* const copy = static_cast<char*>(heap.allocate(text.size() + 1, 1));
   copy[text.copy(copy, text.size())] = '\0';
   std::memcpy(to, static_cast<const void*>(&copy), sizeof copy);

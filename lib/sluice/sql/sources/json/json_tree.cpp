@@ -197,7 +197,7 @@ const JsonNode* JsonParser::parse(std::string_view text) {
   }
   state_->error = state_->parse(text, false);
   if (state_->error == simdjson::SUCCESS) return state_->nodes.data();
-  const bool tries_again = state_->allows_single_quotes && text.find('\'') != std::string_view::npos;
+  const bool tries_again = state_->allows_single_quotes && text.contains('\'');
   return tries_again && state_->parse(text, true) == simdjson::SUCCESS ? state_->nodes.data() : nullptr;
 }
 
