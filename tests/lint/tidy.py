@@ -30,7 +30,9 @@ def read_units(build: Path) -> list[Unit]:
             continue
         source = Path(entry["file"])
         united = re.findall(r'^#include "(.*)"', source.read_text(), re.MULTILINE) if "Unity" in source.parts else []
-        if members := tuple(path for path in map(CHECKOUT.joinpath, united or [source]) if not path.is_relative_to(build)):
+        if members := tuple(
+            path for path in map(CHECKOUT.joinpath, united or [source]) if not path.is_relative_to(build)
+        ):
             compiler, *words = shlex.split(entry["command"])
             flags = words[: words.index("-o")]
             # Warnings are the compiler's job.
