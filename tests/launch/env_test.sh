@@ -7,6 +7,7 @@ unset SLUICE_SYSTEM_PACKAGES CONDA_PREFIX
 copy="$scratch/a checkout"
 mkdir "$copy" tools
 cp -r "$checkout/launch" "$checkout/environment.yml" "$copy"
+install -D "$checkout/lib/sluice/connect/environment.yml" "$copy/lib/sluice/connect/environment.yml"
 export SLUICE_CACHE_DIR=$scratch/cache CALLS=$scratch/calls
 
 # A PATH with no conda, no CMake and no installed package.

@@ -55,7 +55,7 @@ char separator_of_edge(std::string_view line) {
 char separator_of_heading(std::string_view line) {
   const char commonest =
       std::ranges::max({',', ';', '|', '\t'}, {}, [line](char c) { return std::ranges::count(line, c); });
-  return trimmed(line).find(commonest) == std::string_view::npos ? ' ' : commonest;
+  return trimmed(line).contains(commonest) ? commonest : ' ';
 }
 
 /// The separator ' ' stands for any run of spaces, and for each tab: two tabs in a row have an empty cell between them.

@@ -129,6 +129,7 @@ std::string as_grid(const ShownRows& shown) {
     return fmt::format("|{}|\n", fmt::join(cells, "|"));
   };
   std::vector<std::string> dashes;
+  dashes.reserve(widths.size());
   for (const std::size_t width : widths) dashes.emplace_back(width, '-');
   const std::string rule = fmt::format("+{}+\n", fmt::join(dashes, "+"));
   std::string out = rule + line(shown.names) + rule;

@@ -33,7 +33,7 @@ class CallLayer {
     if (expr->kind != Expr::Kind::call) return expr;
     Exprs args = expr->args;
     for (ExprPtr& arg : args) arg = take_from(arg);
-    const ExprPtr call = args == expr->args ? expr : with_args(expr, std::move(args));
+    ExprPtr call = args == expr->args ? expr : with_args(expr, std::move(args));
     if (!is_foreign_call(*call) || !std::ranges::all_of(call->args, [this](auto& arg) { return is_at_hand(arg); }))
       return call;
     for (const NamedExpr& known : calls_)

@@ -29,7 +29,8 @@ class WaitingRows {
       Batch whole = slice(oldest.rows, passed_, count);
       whole.columns.append_range(slice(results, done, count).columns);
       done += count;
-      if ((passed_ += count) == oldest.rows.rows) {
+      passed_ += count;
+      if (passed_ == oldest.rows.rows) {
         bytes_ -= oldest.bytes;
         batches_.pop_front();
         passed_ = 0;

@@ -43,7 +43,7 @@ struct TimestampParts {
 std::optional<TimestampParts> scan_timestamp(std::string_view text) {
   Scanner in{trim_blanks(text)};
   TimestampParts parts;
-  if (!in.take('T') && in.rest.substr(0, 3).find(':') == std::string_view::npos) {
+  if (!in.take('T') && !in.rest.substr(0, 3).contains(':')) {
     parts.days = scan_date(in, 6);
     if (!parts.days) return {};
     if (in.done()) return parts;

@@ -82,8 +82,8 @@ Verdict FileJudge::judge(Arrival& arrival, Haste haste) {
   }
   const bool seen_in_place = arrival.sighting == Sighting::written || arrival.sighting == Sighting::closed;
   const bool placed = arrival.sighting == Sighting::renamed || (!seen_in_place && was_placed(status));
-  const double quiet = std::max(seconds_since(arrival.unchanged_since),
-                                static_cast<double>(microseconds_now() - arrival.file.modified_ns / 1000) / 1e6);
+  const std::int64_t age_micros = microseconds_now() - arrival.file.modified_ns / 1000;
+  const double quiet = std::max(seconds_since(arrival.unchanged_since), static_cast<double>(age_micros) / 1e6);
   if (ending != Ending::cut && ending != Ending::foreign)
     return placed || quiet >= settle_seconds(arrival, writers, ending, haste) ? Verdict::finished : Verdict::settling;
 

@@ -168,7 +168,7 @@ class FileSource final : public Source {
     bool operator()(const Place& a, const Place& b) const {
       const auto order =
           a.first != b.first ? a.first <=> b.first : ::strverscmp(a.second.c_str(), b.second.c_str()) <=> 0;
-      return latest_first ? order > 0 : order < 0;
+      return latest_first ? std::is_gt(order) : std::is_lt(order);
     }
   };
 

@@ -32,7 +32,7 @@ class AggregationStep final : public Step {
     const PlanPtr closed = state.evict(progress);
     if (mode() == OutputMode::append) output = closed;
     if (!is_spread || !output) return groups_.results_of(output);
-    const PlanPtr results = groups_.results_of(groups_.merged(gathered_if_small(output)));
+    PlanPtr results = groups_.results_of(groups_.merged(gathered_if_small(output)));
     if (mode() != OutputMode::complete) return results;
     // Here all the groups are merged anyway, so progress can count each once.
     const Kept all = batch.keep(results, "aggregation");

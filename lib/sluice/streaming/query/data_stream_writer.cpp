@@ -53,7 +53,7 @@ void require_stream(const sql::DataFrame& frame) {
 }  // namespace
 
 DataStreamWriter& DataStreamWriter::format(std::string name) {
-  format_ = sql::lower_case(name);
+  format_ = std::move(name);
   return *this;
 }
 
@@ -99,12 +99,14 @@ DataStreamWriter& DataStreamWriter::for_each_batch(StoppableBatchFunction functi
 
 StreamingQuery DataStreamWriter::start(const std::string& path) const {
   require_stream(frame_);
-  if (function_ || format_ == "console" || format_ == "memory" || format_ == "noop") {
+  if (function_ || sql::same_name(format_, "console") || sql::same_name(format_, "memory") ||
+      sql::same_name(format_, "noop")) {
     if (!partition_columns_.empty()) sql::refuse("partitioning a stream's output that is not files");
     return launch(frame_.analyzed()->plan, nullptr);
   }
-  const sql::WriteSpec files{format_.empty() ? "parquet" : format_, path.empty() ? options_.text("path") : path,
-                             options_, sql::SaveMode::append, partition_columns_};
+  const sql::WriteSpec files{format_.empty() ? "parquet" : sql::lower_case(format_),
+                             path.empty() ? options_.text("path") : path, options_, sql::SaveMode::append,
+                             partition_columns_};
   if (!sql::find_format(files.format)) {
     sql::fail("DATA_SOURCE_NOT_FOUND",
               fmt::format("There is no sink for streams '{}'. Use parquet, orc, arrow, csv, json, "
@@ -122,7 +124,7 @@ StreamingQuery DataStreamWriter::to_table(const std::string& name) const {
   const sql::TableRecord wanted = session.record_for(sql::parse_name(name), false);
   const bool is_new = !session.existing(wanted);
   if (is_new) {
-    sql::statement::TableDefinition definition{.format = format_.empty() ? "parquet" : format_,
+    sql::statement::TableDefinition definition{.format = format_.empty() ? "parquet" : sql::lower_case(format_),
                                                .options = options_,
                                                .partition_columns = partition_columns_,
                                                .location = options_.find("path")};
@@ -157,7 +159,7 @@ std::optional<std::string> DataStreamWriter::checkpoint_location(const sql::Writ
     parent = fs::path(runs) / "streams";
   if (files == nullptr) {
     // A memory sink's rows go with the process, so a later run has to start over.
-    if (parent.empty() || name_.empty() || (!function_ && format_ == "memory")) return std::nullopt;
+    if (parent.empty() || name_.empty() || (!function_ && sql::same_name(format_, "memory"))) return std::nullopt;
     return fs::path(parent) / scheduler::as_file_name(name_);
   }
   if (parent.empty()) {
@@ -188,12 +190,12 @@ StreamingQuery DataStreamWriter::launch(const sql::PlanPtr& plan, const sql::Wri
     made.sink = function_sink([function = function_, copy = copy_of(session)](const Delivery& delivery) {
       function(sql::DataFrame(copy, sql::analyzed_of(delivery.rows)), delivery.batch, delivery.stop);
     });
-  } else if (format_ == "memory") {
+  } else if (sql::same_name(format_, "memory")) {
     if (name_.empty())
       sql::fail("STREAMING_QUERY_NAME_NOT_SPECIFIED", "A memory sink needs a query name, for its view.");
     made = memory_sink(name_, sql::schema_of(*plan), mode_);
   } else {
-    made.sink = format_ == "console" ? console_sink(options_) : noop_sink();
+    made.sink = sql::same_name(format_, "console") ? console_sink(options_) : noop_sink();
   }
   auto batches = std::make_unique<MicroBatches>(session.context(), std::move(incremental), std::move(made.sink),
                                                 options, checkpoint_location(files));

@@ -83,7 +83,7 @@ bool check_record(const CsvSettings& settings, const CsvPart& part, const CsvRec
     return true;
   const std::string_view text = part.tokens().text_of(record);
   const bool has_backslash =
-      !settings.options.find("escape") && text.find(std::string{'\\', settings.layout.dialect.quote}) != text.npos;
+      !settings.options.find("escape") && text.contains(std::string{'\\', settings.layout.dialect.quote});
   if (has_backslash && (record.fault != QuoteFault::none || settings.bad_records.mode == ParseMode::fail_fast)) {
     fail(
         "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
