@@ -30,7 +30,7 @@ std::optional<std::string> find_python() {
   if (const auto chosen = variable("PYSPARK_PYTHON")) return fs::absolute(find_program(*chosen));
   constexpr const char* kProbe = "import importlib.util as u; raise SystemExit(u.find_spec('pyspark') is None)";
   for (const std::string& folder : folders_in("PATH")) {
-    const std::string python = fs::path(folder) / "python3";
+    std::string python = fs::path(folder) / "python3";
     if (::access(python.c_str(), X_OK) == 0 && ask({python, "-c", kProbe}).status == 0) return python;
   }
   return std::nullopt;

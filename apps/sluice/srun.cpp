@@ -21,7 +21,7 @@ std::optional<std::string> choose_plugin() {
   }
   std::string plugin = kIsOpenMpi ? "pmix" : "pmi2";
   const Answer plugins = ask({"srun", "--mpi=list"});
-  if ((plugins.output + plugins.errors).find(plugin) == std::string::npos) return std::nullopt;
+  if (!(plugins.output + plugins.errors).contains(plugin)) return std::nullopt;
   return plugin;
 }
 

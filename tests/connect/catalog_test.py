@@ -142,6 +142,14 @@ class Commands(Served):
         later.createOrReplaceTempView("STATE")
         self.assertEqual([9, 9], [each.first()[0] for each in (later, self.spark.table("state"))])
 
+    def test_views_tell_the_time_of_each_query(self):
+        self.spark.range(1).selectExpr("current_timestamp() AS t").createTempView("frame_clock")
+        self.spark.sql("CREATE TEMP VIEW text_clock AS SELECT current_timestamp() AS t")
+        for name in ("frame_clock", "text_clock"):
+            view = self.spark.table(name)
+            self.assertLess(view.first()[0], view.first()[0], name)
+            self.assertTrue(view.selectExpr("t = current_timestamp()").first()[0], name)
+
     def test_caches(self):
         self.spark.range(5).createTempView("five")
         for clear in (self.spark.catalog.clearCache, lambda: self.spark.sql("CLEAR CACHE")):

@@ -10,6 +10,7 @@
 
 #include "sluice/base/hash.hpp"
 #include "sluice/rdd/context.hpp"
+#include "sluice/sql/analyzer/plans.hpp"
 #include "sluice/sql/functions/coercion.hpp"
 #include "sluice/sql/session/measured_table.hpp"
 #include "sluice/sql/types/error.hpp"
@@ -43,6 +44,26 @@ PlanPtr with_columns_of(const TableRecord& record, const syntax::Names& sources,
     columns.push_back(named(field.name, cast_to(reference(source), field.type)));
   }
   return make_plan(node::Project{std::move(columns)}, {plan});
+}
+
+bool tells_time(const Node& node) {
+  bool found = false;
+  for_each_expr(node, [&found](const ExprPtr& whole) {
+    for_each_node(whole, [&found](const ExprPtr& expr) { found |= expr->is_call("query_time"); });
+  });
+  return found;
+}
+
+/// A view of a DataFrame was analyzed long ago, but tells the time of the query that reads it.
+PlanPtr with_query_time(const PlanPtr& view, std::int64_t now) {
+  const auto reset = [now](const ExprPtr& whole) {
+    return rewrite(whole, [now](const ExprPtr& expr) {
+      return expr->is_call("query_time") ? make_call(expr->name, expr->type, {}, false, Value::of_integer(now)) : expr;
+    });
+  };
+  return analyzer::rewrite_plan(view, [&reset](const PlanPtr& plan) {
+    return tells_time(plan->node) ? make_plan(map_exprs(plan->node, reset), plan->inputs) : plan;
+  });
 }
 
 }  // namespace
@@ -109,7 +130,11 @@ class SessionState::Resolver final : public Catalog {
  private:
   Entry entry_of(const TableRecord& record, syntax::Name qualifier) {
     PlanPtr plan = resolve(record);
-    return {std::move(plan), std::move(qualifier), mix(resolved_.at(record.full_name()).second, caches_read_)};
+    std::uint64_t version = mix(resolved_.at(record.full_name()).second, caches_read_);
+    analyzer::for_each_plan(plan, [&](const Plan& part) {
+      if (tells_time(part.node)) version = mix(version, static_cast<std::uint64_t>(environment_.now));
+    });
+    return {std::move(plan), std::move(qualifier), version};
   }
 
   [[nodiscard]] bool in_stored_view() const { return !views_.empty() && !views_.back()->is_temporary(); }
@@ -130,7 +155,7 @@ class SessionState::Resolver final : public Catalog {
   }
 
   PlanPtr compute(const TableRecord& record) {
-    if (record.plan) return record.plan;
+    if (record.plan) return with_query_time(record.plan, environment_.now);
     if (!record.view) {
       const TablePtr table = session_.open(record);
       basis_ += session_.open_tables_.at(record.full_name()).basis;
