@@ -9,6 +9,10 @@ import tempfile
 from collections.abc import Iterator
 
 from pyspark.sql import SparkSession
+from pyspark.sql.connect.session import SparkSession as ConnectSession
+
+# It joins the client's threads from wherever the garbage collector runs, which now and then deadlocks the client.
+del ConnectSession.__del__
 
 
 @dataclasses.dataclass

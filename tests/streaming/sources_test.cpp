@@ -115,7 +115,7 @@ TEST_CASE("a file that is there at the start must settle too", "[streams]") {
 
 TEST_CASE("a one-off trigger waits for a file to settle, and leaves one that keeps growing", "[streams]") {
   const StreamFolders at;
-  const auto start = [&at](auto reader, streaming::Trigger trigger) {
+  const auto start = [&at](const auto& reader, streaming::Trigger trigger) {
     return reader.load(at.path("in")).write_stream().format("noop").trigger(trigger).start();
   };
   std::ofstream(at.path("in/log")) << "1\n";
